@@ -1,0 +1,28 @@
+/* Allocations that are freed together. */
+#pragma once
+
+#include "kernels/base/error.h"
+
+#include <stddef.h>
+
+/* Starts zeroed. Take everything, then call arena_check once before touching any of it. */
+struct arena {
+    struct arena_block *last;
+    bool failed;
+};
+
+/* Zeroed and aligned to 64 bytes; pages cost nothing until they are used. NULL when memory runs out. */
+void *arena_bytes(struct arena *arena, size_t count, size_t size);
+#define arena_take(arena, type, count) ((type *)arena_bytes(arena, count, sizeof(type)))
+
+/* Never NULL: when memory runs out the text is empty, and arena_check fails. */
+const char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* False, with a message, if any allocation so far has failed. */
+static inline bool arena_check(const struct arena *arena, struct error *err)
+{
+    return !arena->failed || error_input(err, "out of memory; use smaller sizes, or fewer ranks on each machine");
+}
+
+/* Safe when `arena` itself lives in one of its own blocks. */
+void arena_free(struct arena *arena);

@@ -1,0 +1,38 @@
+/* All that a rollout knows of a world: a batch of episodes that it can reset, step and look at. */
+#pragma once
+
+#include "kernels/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A frame is [FRAME_SIDE][FRAME_SIDE][3] bytes of RGB, top row first. */
+enum { FRAME_SIDE = 64, FRAME_PIXELS = FRAME_SIDE * FRAME_SIDE, FRAME_BYTES = 3 * FRAME_PIXELS };
+
+/* The most episodes that a world plays at once. */
+enum { WORLD_BATCH = 24 };
+
+/* An action is action_width floats: the index of a discrete choice, or a vector between the bounds. */
+struct action_space {
+    size_t size;             /* choices, or the vector's length */
+    const float *low, *high; /* [size]; NULL when discrete */
+};
+
+static inline size_t action_width(const struct action_space *space)
+{
+    return space->low ? space->size : 1;
+}
+
+/* The last reset fixes n. An episode that has ended ignores its action, earns 0 and stays as it is. */
+struct world {
+    struct action_space actions;
+    size_t state_size; /* 0 if the world shows no state */
+    const char *const *state_names;
+
+    bool (*reset)(struct world *w, const uint64_t *seeds, size_t n, struct error *err);
+    /* rewards [n], ended [n], actions [n][action_width] */
+    bool (*step)(struct world *w, double *rewards, bool *ended, const float *actions, struct error *err);
+    /* frames [n][FRAME_BYTES] and states [n][state_size]; either may be NULL */
+    bool (*observe)(struct world *w, uint8_t *frames, float *states, struct error *err);
+    void (*close)(struct world *w);
+};

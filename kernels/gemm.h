@@ -1,0 +1,35 @@
+/* Float matrix products. A row of the result has the same bits whatever rows stand beside it. */
+#pragma once
+
+#include "kernels/simd/isa.h"
+
+#include <stddef.h>
+
+/* Element (i, j) is data[i * row_step + j * column_step], so a transpose swaps the steps. */
+struct matrix {
+    const float *data;
+    size_t row_step, column_step;
+};
+
+/* The right-hand side [depth][columns], rearranged for one instruction set. */
+struct packed {
+    float *data; /* [packed_floats(depth, columns)] */
+    size_t depth, columns;
+};
+
+struct gemm_kernels {
+    size_t (*packed_floats)(size_t depth, size_t columns);
+
+    /* Fills to->data; the caller has set all three fields. */
+    void (*pack)(const struct packed *to, struct matrix b);
+
+    /* out [rows][columns] = start + a [rows][depth] * b. Rows of `start` lie start_step apart: 0 repeats a bias, and
+     * `out` with its own step accumulates. NULL starts from zero. */
+    void (*multiply)(float *out, size_t out_step, const float *start, size_t start_step, struct matrix a,
+                     const struct packed *b, size_t rows);
+
+    /* out[r] [columns] += a[r] [depth] * b, for rows that lie anywhere. No two outputs may overlap. */
+    void (*accumulate)(float *const *out, const float *const *a, const struct packed *b, size_t rows);
+};
+
+ISA_DISPATCH(gemm_kernels)

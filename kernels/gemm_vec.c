@@ -1,0 +1,126 @@
+#include "kernels/gemm.h"
+#include "kernels/tile.h"
+
+/* A packed matrix is a run of panels, each [depth][TILE_COLUMNS], the last padded with zeros. Products go through the
+ * depth in blocks, so that the part of a panel in use stays in the first-level cache. */
+enum { DEPTH_BLOCK = 20480 / (TILE_COLUMNS * sizeof(float)), ROW_BLOCK = 16 * TILE_ROWS };
+
+static size_t packed_floats(size_t depth, size_t columns)
+{
+    return depth * size_round_up(columns, TILE_COLUMNS);
+}
+
+static void pack(const struct packed *to, struct matrix b)
+{
+    float *out = to->data;
+    for (size_t first = 0; first < to->columns; first += TILE_COLUMNS) {
+        size_t width = size_min(TILE_COLUMNS, to->columns - first);
+        for (size_t k = 0; k < to->depth; k++, out += TILE_COLUMNS) {
+            const float *row = b.data + k * b.row_step + first * b.column_step;
+            if (width == TILE_COLUMNS && b.column_step == 1)
+                memcpy(out, row, TILE_COLUMNS * sizeof(float));
+            else
+                for (size_t j = 0; j < TILE_COLUMNS; j++)
+                    out[j] = j < width ? row[j * b.column_step] : 0;
+        }
+    }
+}
+
+/* Rows that meet one part of one panel. */
+struct strip {
+    float *const *out;
+    const float *const *start; /* NULL for zero */
+    const float *const *a;
+    size_t a_step, column, width, first_k, depth;
+    const float *panel;
+};
+
+INLINE void run_tile(const struct strip *s, size_t first, int rows, int vecs, size_t width)
+{
+    vec sum[TILE_ROWS][TILE_VECS];
+    const float *a[TILE_ROWS];
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        a[r] = s->a[first + r] + s->first_k * s->a_step;
+        UNROLL
+        for (size_t v = 0; v < (size_t)vecs; v++)
+            sum[r][v] = s->start ? vec_load_upto(s->start[first + r] + s->column + v * VEC_LANES, width - v * VEC_LANES)
+                                 : vec_splat(0);
+    }
+    tile_fma(sum, a, s->a_step, s->panel, TILE_COLUMNS, s->depth, rows, vecs);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        float *out = s->out[first + r] + s->column;
+        UNROLL
+        for (size_t v = 0; v < (size_t)vecs; v++)
+            vec_store_upto(out + v * VEC_LANES, sum[r][v], width - v * VEC_LANES);
+    }
+}
+
+INLINE void run_rows(const struct strip *s, size_t rows, int vecs, size_t width)
+{
+    size_t r = 0;
+    for (; rows - r >= TILE_ROWS && rows - r != 8; r += TILE_ROWS) /* 4 + 4 keeps the units busier than 6 + 2 */
+        run_tile(s, r, TILE_ROWS, vecs, width);
+    for (; rows - r >= 4; r += 4)
+        run_tile(s, r, 4, vecs, width);
+    for (; rows - r >= 2; r += 2)
+        run_tile(s, r, 2, vecs, width);
+    if (r < rows)
+        run_tile(s, r, 1, vecs, width);
+}
+
+static void run_strip(struct strip s, size_t rows)
+{
+    if (s.width == TILE_COLUMNS) {
+        run_rows(&s, rows, TILE_VECS, TILE_COLUMNS);
+        return;
+    }
+    for (; TILE_VECS > 2 && s.width >= 2 * (size_t)VEC_LANES;
+         s.width -= 2 * (size_t)VEC_LANES, s.column += 2 * (size_t)VEC_LANES, s.panel += 2 * (size_t)VEC_LANES)
+        run_rows(&s, rows, 2, 2 * (size_t)VEC_LANES);
+    for (size_t width; (width = size_min(s.width, VEC_LANES)); s.width -= width, s.column += width, s.panel += width)
+        run_rows(&s, rows, 1, width);
+}
+
+static void run_block(struct strip s, const struct packed *b, size_t rows)
+{
+    size_t block = size_groups(b->depth, size_max(1, size_groups(b->depth, DEPTH_BLOCK)));
+    do {
+        s.depth = size_min(block, b->depth - s.first_k);
+        for (s.column = 0; s.column < b->columns; s.column += TILE_COLUMNS) {
+            s.width = size_min(TILE_COLUMNS, b->columns - s.column);
+            s.panel = b->data + s.column * b->depth + s.first_k * TILE_COLUMNS;
+            run_strip(s, rows);
+        }
+        s.start = (const float *const *)s.out;
+        s.first_k += block;
+    } while (s.first_k < b->depth);
+}
+
+static void multiply(float *out, size_t out_step, const float *start, size_t start_step, struct matrix a,
+                     const struct packed *b, size_t rows)
+{
+    float *out_rows[ROW_BLOCK];
+    const float *start_rows[ROW_BLOCK], *a_rows[ROW_BLOCK];
+    struct strip s = {.out = out_rows, .start = start ? start_rows : NULL, .a = a_rows, .a_step = a.column_step};
+    for (size_t first = 0; first < rows; first += ROW_BLOCK) {
+        size_t n = size_min(ROW_BLOCK, rows - first);
+        for (size_t r = 0; r < n; r++) {
+            out_rows[r] = out + (first + r) * out_step;
+            start_rows[r] = start ? start + (first + r) * start_step : NULL;
+            a_rows[r] = a.data + (first + r) * a.row_step;
+        }
+        run_block(s, b, n);
+    }
+}
+
+static void accumulate(float *const *out, const float *const *a, const struct packed *b, size_t rows)
+{
+    for (size_t first = 0; first < rows; first += ROW_BLOCK) {
+        struct strip s = {.out = out + first, .start = (const float *const *)out + first, .a = a + first, .a_step = 1};
+        run_block(s, b, size_min(ROW_BLOCK, rows - first));
+    }
+}
+
+const struct gemm_kernels ISA_BUILD(gemm_kernels) = {packed_floats, pack, multiply, accumulate};

@@ -1,0 +1,61 @@
+#include "kernels/simd/isa.h"
+
+#include <stddef.h>
+
+const char *const ISA_NAMES[ISA_COUNT + 1] = {"portable",    "avx2", "avx2-vnni", "avx512",
+                                              "avx512-vnni", "neon", "neon-dot",  NULL};
+
+static unsigned bit_if(bool present, enum isa isa)
+{
+    return (unsigned)present << isa;
+}
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+static unsigned vector_sets(void)
+{
+    unsigned eax = 0, ebx, ecx, edx;
+    __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx); /* older compilers have no name for AVX-VNNI */
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+#ifdef EMULATE_X86 /* the tests' build of the sets that the CPU may lack */
+    eax = avx2 ? ~0U : 0;
+    return avx2 ? (2U << ISA_AVX512_VNNI) - 1 : 0;
+#endif
+    return bit_if(avx2, ISA_AVX2) | bit_if(avx2 && (eax >> 4 & 1), ISA_AVX2_VNNI) | bit_if(avx512, ISA_AVX512) |
+           bit_if(avx512 && __builtin_cpu_supports("avx512vnni"), ISA_AVX512_VNNI);
+}
+#elif defined(__aarch64__) && defined(__APPLE__)
+/* Every Apple arm64 Mac has the dot product. */
+static unsigned vector_sets(void)
+{
+    return bit_if(true, ISA_NEON) | bit_if(true, ISA_NEON_DOT);
+}
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+static unsigned vector_sets(void)
+{
+    return bit_if(true, ISA_NEON) | bit_if(getauxval(AT_HWCAP) & HWCAP_ASIMDDP, ISA_NEON_DOT);
+}
+#else
+static unsigned vector_sets(void)
+{
+    return 0;
+}
+#endif
+
+unsigned isa_available(void)
+{
+    return bit_if(true, ISA_PORTABLE) | vector_sets();
+}
+
+enum isa isa_best(unsigned sets)
+{
+    enum isa best = ISA_PORTABLE;
+    for (enum isa isa = 0; isa < ISA_COUNT; isa++)
+        if (sets >> isa & 1)
+            best = isa;
+    return best;
+}

@@ -1,0 +1,116 @@
+/* One vector of floats, in whichever instruction set the build names. The operators + - * / work lane by lane. */
+#pragma once
+
+#include "kernels/base/sizes.h"
+#include "kernels/simd/isa.h"
+
+#include <stdint.h>
+#include <string.h>
+
+/* For functions whose loop bounds are constants at each call, so that their arrays of vectors stay in registers. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+
+#define VEC_TYPES(lanes)                                                                                               \
+    typedef float vec __attribute__((vector_size(4 * (lanes))));                                                       \
+    typedef int32_t ivec __attribute__((vector_size(4 * (lanes))))
+
+/* Each gives VEC_LANES, VEC_REGISTERS, vec_splat, vec_fma, vec_min and vec_max (a NaN second operand comes through),
+ * and the 8-bit tile that kernels/quant.h describes. */
+#ifndef VEC_HEADER
+#define VEC_HEADER "kernels/simd/portable.h"
+#define ISA_SET portable
+#endif
+#include VEC_HEADER
+
+INLINE vec vec_load(const float *from)
+{
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void vec_store(float *to, vec v)
+{
+    memcpy(to, &v, sizeof v);
+}
+
+/* As above, touching at most n floats. Lanes past n load as zero. */
+INLINE vec vec_load_upto(const float *from, size_t n)
+{
+    if (n >= VEC_LANES)
+        return vec_load(from);
+    vec v = {0};
+    memcpy(&v, from, n * sizeof(float));
+    return v;
+}
+
+INLINE void vec_store_upto(float *to, vec v, size_t n)
+{
+    if (n >= VEC_LANES)
+        vec_store(to, v);
+    else
+        memcpy(to, &v, n * sizeof(float));
+}
+
+/* `mask` comes from a comparison of vectors. */
+INLINE vec vec_select(ivec mask, vec yes, vec no)
+{
+    return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
+}
+
+INLINE vec vec_clamp(vec x, float low, float high)
+{
+    return vec_min(vec_splat(high), vec_max(vec_splat(low), x));
+}
+
+INLINE vec vec_relu(vec x)
+{
+    return vec_max(vec_splat(0), x);
+}
+
+INLINE float vec_sum(vec v)
+{
+    float lanes[VEC_LANES];
+    vec_store(lanes, v);
+    UNROLL
+    for (int half = VEC_LANES / 2; half > 0; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++)
+            lanes[i] += lanes[i + half];
+    }
+    return lanes[0];
+}
+
+/* Adding this leaves the nearest integer in a float's low bits. */
+#define VEC_ROUNDER 0x1.8p23F
+
+/* 2^x for x in [-126, 126], to 3e-7. The polynomial is a minimax fit on [-1/2, 1/2]. */
+INLINE vec vec_exp2(vec x)
+{
+    typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
+    vec shifted = x + (VEC_ROUNDER + 127), r = x - (shifted - (VEC_ROUNDER + 127));
+    vec p = vec_fma(vec_splat(0.00132647273F), r, vec_splat(0.00967151299F));
+    p = vec_fma(p, r, vec_splat(0.0555073358F));
+    p = vec_fma(p, r, vec_splat(0.240222424F));
+    p = vec_fma(p, r, vec_splat(0.693147004F));
+    return vec_fma(p, r, vec_splat(1)) * (vec)((uvec)shifted << 23);
+}
+
+#define VEC_LOG2_E 1.44269504F
+
+/* Saturates beyond e^±87. */
+INLINE vec vec_exp(vec x)
+{
+    return vec_exp2(vec_clamp(x * VEC_LOG2_E, -126, 126));
+}
+
+INLINE vec vec_sigmoid(vec x)
+{
+    return 1.0F / (1.0F + vec_exp2(vec_clamp(x * -VEC_LOG2_E, -40, 40)));
+}
+
+INLINE vec vec_tanh(vec x)
+{
+    return 2.0F / (1.0F + vec_exp2(vec_clamp(x * (-2 * VEC_LOG2_E), -40, 40))) - 1.0F;
+}

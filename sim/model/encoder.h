@@ -1,0 +1,20 @@
+/* V's encoder for inference. It pays only for the pixels that differ from a backdrop. */
+#pragma once
+
+#include "kernels/simd/isa.h"
+#include "sim/model/vae.h"
+
+struct encoder;
+
+enum encoding { ENCODE_MEANS, ENCODE_POSTERIOR };
+
+/* `backdrop` is a frame that most frames resemble; it changes the speed and the rounding, nothing else. NULL takes V's
+ * background, or black. Copies what it needs of `v`. */
+struct encoder *encoder_new(const struct vae *v, enum encoding encoding, const uint8_t *backdrop, enum isa isa,
+                            struct error *err);
+
+/* frames [n][FRAME_BYTES], any n. out is [n][z] means, or [n][2 z] with the clamped log-variances after them. A frame's
+ * bits depend on that frame alone. */
+void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n);
+
+void encoder_free(struct encoder *e);

@@ -1,0 +1,18 @@
+/* V, M and C as a policy for real episodes. */
+#pragma once
+
+#include "sim/rollout/real.h"
+
+struct agent;
+
+/* Borrows `model`. Refuses a model without V, and a world whose actions are not M's. May reset the world. */
+struct agent *agent_new(const struct model *model, struct world *world, enum isa isa, struct error *err);
+void agent_free(struct agent *a);
+
+/* The policy in which episode i follows params[i / episodes_each], each [controller_size]. Borrows `c` and `params`
+ * until the next call. */
+struct policy *agent_policy(struct agent *a, const struct controller *c, const float *params, size_t episodes_each);
+
+/* Shows the first controller of the last agent_policy recorded frames [n][steps + 1][FRAME_BYTES] and actions
+ * [n][steps][action_width], from a zero state, and gives its logits [n][actions.size] at the last frame. Any n. */
+void agent_replay(struct agent *a, float *logits, const uint8_t *frames, const float *actions, size_t n, size_t steps);
