@@ -1,0 +1,85 @@
+/* Command-line options. Each is declared once, as a row, which drives parsing, the range check, --help, the settings
+ * stored in a file and the check on resume. */
+#pragma once
+
+#include "kernels/base/bundle.h"
+
+/* Each kind fills a field of the type beside it. */
+enum option_kind {
+    OPTION_FLAG,      /* bool */
+    OPTION_INT,       /* size_t or uint64_t */
+    OPTION_REAL,      /* double */
+    OPTION_CHOICE,    /* an enum or int: the position in `choices` */
+    OPTION_TEXT,      /* const char *; NULL when absent */
+    OPTION_RANGE,     /* double[2], typed as LO HI with LO < HI */
+    OPTION_TEXTS,     /* struct texts, typed as one or more words */
+    OPTION_REALS,     /* struct reals, typed as one or more numbers */
+    OPTION_ARGUMENTS, /* struct texts: the words that belong to no option; `name` is what --help calls one */
+};
+
+struct texts {
+    size_t count;
+    const char **items;
+};
+
+struct reals {
+    size_t count;
+    double *items;
+};
+
+/* A table of rows ends with {0}. With `#define FIELD(name) offsetof(struct mine, name)`:
+ *     {"popsize", OPTION_INT, FIELD(popsize), .fallback = "32", .min = 4, .max = 65536, .help = "..."}, */
+struct option_row {
+    const char *name;
+    enum option_kind kind;
+    size_t offset;
+    const char *fallback;       /* as a user would type it; without one the field stays zero */
+    double min, max;            /* inclusive; a max of 0 means 2^63 - 1 for an integer, and no limit for a real */
+    const char *const *choices; /* ends with NULL */
+    const char *value;          /* what --help calls the value, such as "FILE"; each kind has a default */
+    const char *help;           /* --help adds the choices and the fallback */
+    bool may_change;            /* a resumed job may give it another value */
+};
+
+enum { OPTIONS_MAX = 128 };
+
+/* Starts zeroed. Texts and lists last until options_free. */
+struct options {
+    struct arena arena;
+    struct option_entry {
+        const struct option_row *row;
+        const char *title;
+        void *field;
+        bool given;
+    } entries[OPTIONS_MAX];
+    size_t count;
+    bool help; /* --help was given, and parsing stopped there */
+};
+
+/* Adds a group of rows, which fill `values` and which --help lists under `title`. */
+void options_add(struct options *o, const char *title, const struct option_row *rows, void *values);
+
+/* Sets the fallbacks, then reads argv from argv[1] on. Leaves argv as it is. */
+bool options_parse(struct options *o, int argc, const char *const *argv, struct error *err);
+
+/* Whether the user typed it. `name` has no dashes in front, and must be declared. */
+bool options_given(const struct options *o, const char *name);
+
+/* Adds each field's present value as PREFIXname, with _ for -, so "settings/" gives "settings/dream_steps". Flags
+ * become 0 or 1, and choices their names. */
+void options_store(struct bundle *to, const char *prefix, const struct options *o);
+
+/* Whether options_store would store the same again, `may_change` rows aside. If not, `err` lists the differences, as
+ * "--popsize was 32 and is now 64; ...", for the caller to add the cure. */
+bool options_match(const struct options *o, const struct bundle *stored, const char *prefix, struct error *err);
+
+/* Lists the options on standard output. */
+void options_print(const struct options *o);
+
+/* The one of `names`, which ends with NULL, that `word` is most likely a misspelling of; NULL if none is close. */
+const char *options_nearest(const char *word, const char *const *names);
+
+/* The words as one line that a shell would split into the same words. */
+const char *options_quote(struct arena *arena, int argc, const char *const *argv);
+
+void options_free(struct options *o);
