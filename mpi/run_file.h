@@ -1,0 +1,35 @@
+/* A run folder's model.h5 and run.h5, read back. docs/formats.md gives the layout. */
+#pragma once
+
+#include "sim/model/controller.h"
+
+/* One entry a generation. */
+struct history {
+    size_t generations;
+    double *best, *mean, *worst, *sigma, *wall_s;
+};
+
+/* One entry a real check. Each played `episodes` seeds from `seed_base`. */
+struct checks {
+    size_t count;
+    int64_t *generation;
+    double *score; /* the mean over the episodes */
+    size_t seed_base, episodes;
+};
+
+/* Starts zeroed, and must not move, for `controller` points into it. */
+struct run {
+    struct bundle model_file; /* all of model.h5, with the world that the run was trained in */
+    struct bundle run_file;   /* all of run.h5; an option's value is at "settings/NAME" */
+    struct model model;
+    struct controller controller;
+    const float *params_final;     /* [controller_size] */
+    const float *params_best_real; /* NULL if the run made no real check */
+    struct history history;
+    struct checks checks;
+    size_t dream_steps, fitness_steps, check_steps; /* the samples spent: dreamt, and real ones of two kinds */
+};
+
+/* Call run_free whether or not it succeeds. */
+bool run_read(struct run *run, const char *folder, struct error *err);
+void run_free(struct run *run);

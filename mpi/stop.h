@@ -1,0 +1,25 @@
+/* Requests to stop early: signals, and a time limit. */
+#pragma once
+
+#include "kernels/base/error.h"
+
+enum stop {
+    STOP_NONE,
+    STOP_SOON, /* SIGUSR1 or the time limit: finish the step in hand, then save */
+    STOP_NOW,  /* SIGTERM or SIGINT: save at once, for SIGKILL may follow within a second */
+};
+
+void stop_catch_signals(void);
+
+/* What this process has been asked, so far. */
+enum stop stop_level(void);
+
+/* Passes on a request that reached another rank. */
+void stop_raise(enum stop level);
+
+/* STOP_SOON after this many minutes, for the whole process. 0 changes nothing. */
+void stop_after(double minutes);
+
+/* False, with STATUS_STOPPED and a message, if a stop was requested. Ranks may differ: follow it with team_agree
+ * wherever they work in step. */
+bool stop_check(struct error *err);
