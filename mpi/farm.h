@@ -1,6 +1,7 @@
 /* Rank 0 runs a command, and the other ranks compute pieces of its jobs. Nothing here waits for a stalled rank. */
 #pragma once
 
+#include "io/terminal.h"
 #include "mpi/team.h"
 
 struct farm;
@@ -22,7 +23,7 @@ struct farm_task {
 
 /* Collective. Rank 0 calls `lead`, while the others serve the NULL-ended `tasks` and run nothing else. All return what
  * `lead` did. If a rank is still silent by then, the team is broken. */
-bool farm_run(struct team *team, const struct farm_task *const *tasks,
+bool farm_run(struct team *team, struct terminal *terminal, const struct farm_task *const *tasks,
               bool (*lead)(struct farm *farm, void *arg, struct error *err), void *arg, struct error *err);
 
 /* The rest is for `lead`. */

@@ -11,7 +11,7 @@ struct team {
     int neighbours;                /* ranks on this machine, this one included */
     bool crowded;                  /* there are more of them than cores */
     unsigned sets;                 /* the instruction sets that every rank can run */
-    enum isa isa;                  /* the one to use: the best of those, until shared_apply */
+    enum isa isa;                  /* the one to use: the best of those, unless --isa names another */
     char (*hosts)[TEAM_HOST_SIZE]; /* [size] */
     double patience;               /* seconds after which a collective call gives up, with STATUS_STOPPED */
     bool broken;                   /* this rank gave up on another: it should print its error, and team_end aborts */
@@ -19,6 +19,9 @@ struct team {
 
 /* Starts MPI, catches the signals of stop.h and limits BLAS to one thread. */
 void team_start(struct team *team);
+
+/* What to tell a user whose job has many tasks but started this rank alone; otherwise NULL. */
+const char *team_warning(const struct team *team);
 
 /* Ends MPI, or the whole job with `status` if the team is broken. */
 void team_end(struct team *team, enum status status);
