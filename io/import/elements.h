@@ -1,0 +1,26 @@
+/* Arrays as NumPy and PyTorch lay them out, turned into ours. */
+#pragma once
+
+#include "kernels/base/tensor.h"
+
+struct element {
+    char kind;   /* NumPy's letters f, i, u and b, and B for bfloat16; 0 if it is none that we read */
+    size_t size; /* bytes */
+    bool big_endian;
+};
+
+/* From a NumPy type such as "<f4" or "u1". */
+struct element element_parse(const char *type);
+
+/* The type of ours that holds it. */
+enum dtype element_dtype(struct element e);
+
+/* Fills row-major `out`, of element_dtype or DTYPE_F32, from elements that are strides [shape.rank] elements apart. */
+void elements_gather(void *out, enum dtype dtype, const void *from, struct element e, struct shape shape,
+                     const size_t *strides);
+
+/* strides [shape.rank] of a dense array. */
+void elements_strides(size_t *strides, struct shape shape, bool fortran);
+
+/* The bytes in an array of `size`-byte elements, or SIZE_MAX if that overflows. */
+size_t elements_bytes(struct shape shape, size_t size);
