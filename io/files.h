@@ -26,8 +26,14 @@ bool draft_open(struct draft *d, const char *path, struct error *err);
 bool draft_commit(struct draft *d, struct error *err);
 void draft_discard(struct draft *d);
 
+/* Discards the draft, reports this errno, and is false. */
+bool draft_fail(struct draft *d, int cause, struct error *err);
+
 /* files_may_replace, then a draft of these bytes. */
 bool files_write(const char *path, const void *bytes, size_t size, struct error *err);
+
+/* Whether `path` is a plain file that can be read. */
+bool files_readable(size_t *size, const char *path, struct error *err);
 
 /* The whole file, followed by a zero byte. NULL on failure, or if it is larger than `limit`. */
 char *files_read(struct arena *arena, size_t *size, const char *path, size_t limit, struct error *err);
@@ -38,7 +44,7 @@ struct claim {
     struct arena arena;
     const char *path; /* what was claimed */
     const char *folder, *lock;
-    size_t folders_made;
+    size_t first_made; /* the length of the shortest part of `folder` that the claim made; 0 if none */
     int descriptor;
 };
 
@@ -65,6 +71,9 @@ const char *path_join(struct arena *arena, const char *folder, const char *name)
 /* As dirname and basename: "a/b/" gives "a" and "b". */
 const char *path_parent(struct arena *arena, const char *path);
 const char *path_name(struct arena *arena, const char *path);
+
+/* "a/b" gives "a/.b.SUFFIX". */
+const char *path_hidden(struct arena *arena, const char *path, const char *suffix);
 
 /* With links resolved; `path` itself if it does not exist. */
 const char *path_absolute(struct arena *arena, const char *path);

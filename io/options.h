@@ -76,6 +76,9 @@ bool options_match(const struct options *o, const struct bundle *stored, const c
 /* Lists the options on standard output. */
 void options_print(const struct options *o);
 
+/* Such as "dense, hit or mix". */
+const char *options_choices(struct arena *arena, const struct option_row *row);
+
 /* The one of `names`, which ends with NULL, that `word` is most likely a misspelling of; NULL if none is close. */
 const char *options_nearest(const char *word, const char *const *names);
 
