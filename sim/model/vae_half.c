@@ -1,0 +1,157 @@
+#include "sim/model/vae_half.h"
+
+#include "kernels/base/sizes.h"
+#include "kernels/base/world.h"
+
+enum { TOP_PIXELS = VAE_TOP_SIDE * VAE_TOP_SIDE };
+
+static size_t features(const struct vae *v)
+{
+    return vae_channels(v, VAE_LAYERS) * TOP_PIXELS;
+}
+
+struct vae_half vae_half_take(struct arena *arena, const struct vae *v, size_t capacity, enum isa isa)
+{
+    struct vae_half h = {.vae = v, .isa = isa, .flat = arena_take(arena, float, (capacity * features(v)))};
+    for (size_t i = 0; i <= VAE_LAYERS; i++) {
+        h.maps[i] = (struct images){NULL, capacity, (size_t)FRAME_SIDE >> i, vae_channels(v, i)};
+        h.maps[i].data = arena_take(arena, float, (capacity * images_step(&h.maps[i])));
+    }
+    size_t widest = size_max(features(v), 2 * v->z);
+    size_t packed = size_max(gemm_kernels(isa)->packed_floats(widest, capacity),
+                             gemm_kernels(isa)->packed_floats(capacity, widest));
+    h.scratch =
+        arena_take(arena, float, size_max(packed, conv_kernels(isa)->scratch_floats(vae_channels(v, VAE_LAYERS))));
+    return h;
+}
+
+void vae_half_resize(struct vae_half *h, size_t count)
+{
+    for (size_t i = 0; i <= VAE_LAYERS; i++)
+        h->maps[i].count = count;
+}
+
+/* out [rows][columns] = a [rows][depth] * b */
+static void product(const struct vae_half *h, float *out, struct matrix a, struct matrix b, size_t rows, size_t depth,
+                    size_t columns)
+{
+    struct packed packed = {h->scratch, depth, columns};
+    gemm_kernels(h->isa)->pack(&packed, b);
+    gemm_kernels(h->isa)->multiply(out, columns, NULL, 0, a, &packed, rows);
+}
+
+/* y [outputs][count] from x [inputs][count] */
+static void linear(const struct vae_half *h, float *y, struct layer layer, const float *x, size_t outputs,
+                   size_t inputs)
+{
+    size_t n = h->maps[0].count;
+    product(h, y, (struct matrix){layer.weight, inputs, 1}, (struct matrix){x, n, 1}, outputs, inputs, n);
+    for (size_t o = 0; o < outputs; o++)
+        for (size_t i = 0; i < n; i++)
+            y[o * n + i] += layer.bias[o];
+}
+
+/* d_x may be x itself. */
+static void linear_backward(const struct vae_half *h, struct layer gradient, float *d_x, struct layer layer,
+                            const float *x, const float *d_y, size_t outputs, size_t inputs)
+{
+    size_t n = h->maps[0].count;
+    product(h, gradient.weight, (struct matrix){d_y, n, 1}, (struct matrix){x, 1, n}, outputs, n, inputs);
+    product(h, d_x, (struct matrix){layer.weight, 1, inputs}, (struct matrix){d_y, n, 1}, inputs, outputs, n);
+    for (size_t o = 0; o < outputs; o++) {
+        float sum = 0;
+        for (size_t i = 0; i < n; i++)
+            sum += d_y[o * n + i];
+        gradient.bias[o] = sum;
+    }
+}
+
+static float *top_pixel(const struct vae_half *h, size_t frame, size_t pixel)
+{
+    const struct images *top = &h->maps[VAE_LAYERS];
+    return images_row(top, frame, pixel / VAE_TOP_SIDE) + pixel % VAE_TOP_SIDE * top->channels;
+}
+
+static void flatten(struct vae_half *h)
+{
+    size_t n = h->maps[0].count, channels = h->maps[VAE_LAYERS].channels;
+    for (size_t p = 0; p < TOP_PIXELS; p++)
+        for (size_t i = 0; i < n; i++) {
+            const float *pixel = top_pixel(h, i, p);
+            for (size_t c = 0; c < channels; c++)
+                h->flat[(c * TOP_PIXELS + p) * n + i] = pixel[c];
+        }
+}
+
+static void unflatten(struct vae_half *h, bool gated)
+{
+    size_t n = h->maps[0].count, channels = h->maps[VAE_LAYERS].channels;
+    for (size_t p = 0; p < TOP_PIXELS; p++)
+        for (size_t i = 0; i < n; i++) {
+            float *pixel = top_pixel(h, i, p);
+            for (size_t c = 0; c < channels; c++)
+                pixel[c] = h->flat[(c * TOP_PIXELS + p) * n + i] * (float)(!gated || pixel[c] > 0);
+        }
+}
+
+static struct conv between(const struct vae_half *h, size_t depth, struct layer layer)
+{
+    return (struct conv){h->maps[depth], h->maps[depth + 1], layer.weight, h->scratch};
+}
+
+void vae_encode(struct vae_half *h, float *posterior)
+{
+    const struct vae *v = h->vae;
+    for (size_t i = 0; i < VAE_LAYERS; i++) {
+        struct conv c = between(h, i, v->enc[i]);
+        conv_kernels(h->isa)->shrink(&c, v->enc[i].bias, FINISH_RELU);
+    }
+    flatten(h);
+    linear(h, posterior, v->to_latent, h->flat, 2 * v->z, features(v));
+}
+
+void vae_encode_backward(struct vae_half *h, const struct vae *gradient, const float *d_posterior)
+{
+    const struct vae *v = h->vae;
+    const struct conv_kernels *conv = conv_kernels(h->isa);
+    linear_backward(h, gradient->to_latent, h->flat, v->to_latent, h->flat, d_posterior, 2 * v->z, features(v));
+    unflatten(h, true);
+    for (size_t i = VAE_LAYERS; i-- > 0;) {
+        struct conv c = between(h, i, v->enc[i]);
+        conv->sum_pixels(gradient->enc[i].bias, &c.small);
+        conv->correlate(gradient->enc[i].weight, &c);
+        if (i > 0)
+            conv->grow(&c, NULL, FINISH_GATE);
+    }
+}
+
+void vae_decode(struct vae_half *h, const float *z)
+{
+    const struct vae *v = h->vae;
+    linear(h, h->flat, v->from_latent, z, features(v), v->z);
+    unflatten(h, false);
+    for (size_t i = 0; i < VAE_LAYERS; i++) {
+        struct conv c = between(h, VAE_LAYERS - 1 - i, v->dec[i]);
+        conv_kernels(h->isa)->grow(&c, v->dec[i].bias, i < VAE_LAYERS - 1 ? FINISH_RELU : FINISH_PLAIN);
+    }
+}
+
+void vae_decode_backward(struct vae_half *h, const struct vae *gradient, float *d_z, const float *z)
+{
+    const struct vae *v = h->vae;
+    const struct conv_kernels *conv = conv_kernels(h->isa);
+    for (size_t i = VAE_LAYERS; i-- > 0;) {
+        struct conv c = between(h, VAE_LAYERS - 1 - i, v->dec[i]);
+        conv->sum_pixels(gradient->dec[i].bias, &c.large);
+        conv->correlate(gradient->dec[i].weight, &c);
+        conv->shrink(&c, NULL, i > 0 ? FINISH_GATE : FINISH_PLAIN);
+    }
+    flatten(h);
+    linear_backward(h, gradient->from_latent, d_z, v->from_latent, z, h->flat, features(v), v->z);
+}
+
+void vae_background_pixels(float *out, const struct vae *v)
+{
+    for (size_t i = 0; i < FRAME_BYTES; i++)
+        out[i] = v->background[i % 3 * FRAME_PIXELS + i / 3];
+}
