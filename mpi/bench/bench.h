@@ -1,0 +1,24 @@
+/* The jobs of `ctrlES bench`. Each does the work of its namesake in tests/bench/peers.py, through the code that the
+ * real commands run. */
+#pragma once
+
+#include "mpi/commands/commands.h"
+
+struct bench {
+    const struct invocation *call;
+    size_t popsize, rollouts, steps, z, hidden, repeats; /* the options of those names */
+    int precision;                                       /* --precision */
+    bool dense;                                          /* --dense: frames that have no background */
+    double seconds;                                      /* the result, on rank 0 */
+};
+
+/* Calls `work` once to warm up and then b->repeats times, and sets b->seconds to the median. Not collective. */
+bool bench_time(struct bench *b, bool (*work)(void *arg, struct error *err), void *arg, struct error *err);
+
+/* The jobs are collective. Each calls bench_time, at least on rank 0, and may print lines of its own. */
+bool bench_dream(struct bench *b, struct error *err);
+bool bench_real(struct bench *b, struct error *err);
+bool bench_farm(struct bench *b, struct error *err);
+bool bench_vae(struct bench *b, struct error *err);
+bool bench_rnn(struct bench *b, struct error *err);
+bool bench_cma(struct bench *b, struct error *err);
