@@ -17,3 +17,6 @@ struct table {
 /* Aligned columns, with control characters replaced. */
 void table_write_text(FILE *out, const struct table *table);
 void table_write_markdown(FILE *out, const struct table *table);
+
+/* Writes one line's text so that Markdown shows it as it is. */
+void table_escape_markdown(FILE *out, const char *text);

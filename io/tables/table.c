@@ -1,0 +1,68 @@
+#include "io/tables/table.h"
+
+#include "kernels/base/sizes.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { MAX_COLUMNS = 16 };
+
+/* Characters, not bytes. */
+static size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += ((unsigned char)*text & 0xc0) != 0x80;
+    return width;
+}
+
+/* Puts a backslash before each character of `special`. */
+static void put_text(FILE *out, const char *text, const char *special)
+{
+    for (; *text; text++) {
+        if (strchr(special, *text))
+            fputc('\\', out);
+        fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
+    }
+}
+
+void table_write_text(FILE *out, const struct table *table)
+{
+    assert(table->columns <= MAX_COLUMNS);
+    size_t widths[MAX_COLUMNS] = {0};
+    for (size_t i = 0; i < table->rows * table->columns; i++)
+        widths[i % table->columns] = size_max(widths[i % table->columns], text_width(table->cells[i]));
+    fprintf(out, "%s\n", table->title);
+    for (size_t i = 0; i < table->rows * table->columns; i++) {
+        size_t column = i % table->columns;
+        int padding = (int)(widths[column] - text_width(table->cells[i]));
+        fprintf(out, "  %*s", column < table->labels ? 0 : padding, "");
+        put_text(out, table->cells[i], "");
+        fprintf(out, "%*s%s", column < table->labels ? padding : 0, "", column + 1 == table->columns ? "\n" : "");
+    }
+}
+
+void table_escape_markdown(FILE *out, const char *text)
+{
+    put_text(out, text, "\\`*_[]<>&|~$");
+}
+
+void table_write_markdown(FILE *out, const struct table *table)
+{
+    fprintf(out, "## %s\n\n%s%s", table->title, table->note, *table->note ? "\n\n" : "");
+    for (size_t row = 0; row < table->rows; row++) {
+        for (size_t column = 0; column < table->columns; column++) {
+            const char *cell = table->cells[row * table->columns + column];
+            fputs("| ", out);
+            if (column < table->labels)
+                table_escape_markdown(out, cell);
+            else
+                fputs(cell, out);
+            fputc(' ', out);
+        }
+        fputs("|\n", out);
+        for (size_t column = 0; row == 0 && column < table->columns; column++)
+            fprintf(out, "|%s%s", column < table->labels ? "---" : "--:", column + 1 == table->columns ? "|\n" : "");
+    }
+    fputc('\n', out);
+}
