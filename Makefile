@@ -2,6 +2,8 @@
 MPICC ?= mpicc
 CFLAGS ?= -O2 -g
 BUILD ?= build/release
+RANKS ?= 4
+MPIRUN ?= mpirun --allow-run-as-root --oversubscribe -np $(RANKS)
 
 BREW_BLAS := $(shell brew --prefix openblas 2>/dev/null)
 PKG_CONFIG := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(if $(BREW_BLAS),:$(BREW_BLAS)/lib/pkgconfig)" pkg-config
@@ -37,7 +39,7 @@ VEC_SOURCES := $(filter %_vec.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_vec.c mpi/main.c,$(SOURCES))) \
 	$(foreach set,$(SETS),$(VEC_SOURCES:%.c=$(BUILD)/%.$(set).o))
 
-.PHONY: all clean
+.PHONY: all model run clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -52,6 +54,11 @@ $(BUILD)/ctrlES: $(BUILD)/mpi/main.o $(OBJECTS)
 $(BUILD)/kernels/%.o: LIBRARY_CFLAGS = $(BLAS_CFLAGS)
 $(BUILD)/io/%.o: LIBRARY_CFLAGS = $(HDF5_CFLAGS) $(IO_CFLAGS)
 
+# Without its model the program still builds, and can learn one.
+MODEL := sim/model/box-v2.h5
+$(BUILD)/io/store/read.o: LIBRARY_CFLAGS += $(if $(wildcard $(MODEL)),-DBUILTIN_MODEL='"$(MODEL)"')
+$(BUILD)/io/store/read.o: $(wildcard $(MODEL))
+
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_CFLAGS) -c -o $@ $<
@@ -62,6 +69,15 @@ $(BUILD)/%.$(1).o: %.c
 	$$(COMPILE) $$(call set_flags,$(1)) -c -o $$@ $$<
 endef
 $(foreach set,$(SETS),$(eval $(call SET_RULE,$(set))))
+
+model: ctrlES
+	rm -rf build/model
+	$(MPIRUN) ./ctrlES learn --out build/model/box-v2.h5
+	cp build/model/box-v2.h5 $(MODEL)
+	$(MAKE) all
+
+run: ctrlES
+	$(MPIRUN) ./ctrlES
 
 clean:
 	rm -rf build ctrlES

@@ -233,7 +233,8 @@ static bool read_file(struct reader *r, const char *path, hid_t access, size_t s
     r->err = NULL;
     if (!arena_check(&r->bundle->arena, err))
         return error_within(err, "%s", path);
-    return ok || error_input(err, "%s: %s%s", path, cause.status ? "" : "it is ", cause.status ? cause.message : DAMAGED);
+    return ok ||
+           error_input(err, "%s: %s%s", path, cause.status ? "" : "it is ", cause.status ? cause.message : DAMAGED);
 }
 
 bool store_is_hdf5(const char *path)
@@ -272,8 +273,10 @@ bool store_may_replace(const char *path, enum store_kind kind, struct error *err
     struct store_origin origin;
     bool ours = store_read_part(&b, &origin, path, kind, NULL, &(struct error){0}) && *origin.version;
     bundle_free(&b);
-    return ours || error_input(err, "%s is not %s that ctrlES wrote and can read, so it will not be overwritten; "
-                               "move it, or choose another --out", path, STORE_KINDS[kind].phrase);
+    return ours || error_input(err,
+                               "%s is not %s that ctrlES wrote and can read, so it will not be overwritten; "
+                               "move it, or choose another --out",
+                               path, STORE_KINDS[kind].phrase);
 }
 
 #ifdef BUILTIN_MODEL
@@ -287,7 +290,8 @@ bool store_read_builtin(struct bundle *b, struct error *err)
     hid_t access = hdf_access();
     H5Pset_fapl_core(access, size, false);
     H5Pset_file_image(access, (void *)builtin_model, size);
-    return read_file(&(struct reader){.bundle = b, .kind = STORE_MODEL, .prefix = ""}, "the built-in model", access, size, err);
+    return read_file(&(struct reader){.bundle = b, .kind = STORE_MODEL, .prefix = ""}, "the built-in model", access,
+                     size, err);
 #else
     (void)b;
     return error_input(err, "this build has no model built in; run `make model`, or name one with --model");

@@ -29,7 +29,8 @@ bool store_may_replace(const char *path, enum store_kind kind, struct error *err
  * failure is bad input, and names the file. */
 bool store_read(struct bundle *b, const char *path, enum store_kind kind, struct error *err);
 
-/* The same, but only the datasets whose names start with `prefix`, and none if it is NULL. `origin` may be NULL; its texts belong to `b`. */
+/* The same, but only the datasets whose names start with `prefix`, and none if it is NULL. `origin` may be NULL; its
+ * texts belong to `b`. */
 bool store_read_part(struct bundle *b, struct store_origin *origin, const char *path, enum store_kind kind,
                      const char *prefix, struct error *err);
 

@@ -1,0 +1,13 @@
+#include "io/version.h"
+
+#include <hdf5.h>
+#include <jansson.h>
+#include <zip.h>
+
+void version_show_libraries(struct terminal *t)
+{
+    unsigned major, minor, release;
+    H5get_libversion(&major, &minor, &release);
+    terminal_result(t, "HDF5 %u.%u.%u\nlibzip %s\nJansson %s", major, minor, release, zip_libzip_version(),
+                    jansson_version_str());
+}
