@@ -1,0 +1,141 @@
+#include "tests/unit/check.h"
+
+#include "io/files.h"
+#include "io/store/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char PATH[] = "test.h5";
+
+static void fill(struct bundle *b)
+{
+    struct rng rng = rng_seeded(3);
+    static const char *const NAMES[] = {"<b>&\"x|y", "", "caf\u00e9"};
+    bundle_add(b, "z/large", DTYPE_F32, SHAPE(3, 1500), check_normals(&b->arena, &rng, 4500, 1), "in chunks");
+    bundle_add(b, "z/small", DTYPE_U8, SHAPE(2, 2), (uint8_t[]){0, 1, 254, 255}, "in its header");
+    bundle_add(b, "z/empty", DTYPE_F64, SHAPE(0, 4), NULL, "");
+    bundle_add(b, "a b/../\u00e9/names", DTYPE_TEXT, SHAPE(3), NAMES, "");
+    bundle_view(b, "table/name", DTYPE_TEXT, SHAPE(3), NAMES, "who")->column = true;
+    bundle_view(b, "table/score", DTYPE_F32, SHAPE(3), bundle_find(b, "z/large")->data, "how well")->column = true;
+    for (int i = 0; i < 12; i++) /* enough links for a group to move them to a heap */
+        bundle_add_int(b, arena_printf(&b->arena, "many/%d", 20 - i), INT64_MAX - i, "");
+    bundle_add_real(b, "sigma", 0.1, "a scalar");
+    bundle_add_text(b, "text", "words", "");
+}
+
+static void assert_same(const struct bundle *got, const struct bundle *expected)
+{
+    assert_int_equal(got->count, expected->count);
+    for (size_t i = 0; i < got->count; i++) {
+        const struct tensor *a = &got->tensors[i], *b = &expected->tensors[i];
+        assert_string_equal(a->name, b->name);
+        assert_string_equal(a->about, b->about);
+        assert_true(a->dtype == b->dtype && a->column == b->column);
+        assert_string_equal(shape_text(a->shape).text, shape_text(b->shape).text);
+        if (a->dtype != DTYPE_TEXT)
+            assert_memory_equal(a->data, b->data, shape_count(a->shape) * dtype_size(a->dtype));
+        for (size_t j = 0; a->dtype == DTYPE_TEXT && j < shape_count(a->shape); j++)
+            assert_string_equal(((const char **)a->data)[j], ((const char **)b->data)[j]);
+    }
+}
+
+/* Whether it could be read. What is read must be what was written. */
+static bool reads_back(const struct bundle *written)
+{
+    struct bundle b = {0};
+    struct store_origin origin;
+    struct error err = {0};
+    bool ok = store_read_part(&b, &origin, PATH, STORE_RUN, "", &err);
+    if (ok) {
+        assert_same(&b, written);
+        assert_string_equal(origin.command, "ctrlES --seed 1");
+        assert_string_equal(origin.kind, "run");
+        assert_int_equal(origin.format_version, 1);
+    } else {
+        assert_int_equal(err.status, STATUS_BAD_INPUT);
+        assert_non_null(strstr(err.message, PATH));
+    }
+    bundle_free(&b);
+    return ok;
+}
+
+static void write_run(const struct bundle *b)
+{
+    assert_true(store_write(PATH, b, STORE_RUN, "ctrlES --seed 1", &(struct error){0}));
+}
+
+TEST(a_bundle_comes_back_as_it_was)
+{
+    struct bundle b = {0}, part = {0};
+    struct rng rng = rng_seeded(1);
+    fill(&b);
+    bundle_add(&b, "chunks", DTYPE_F32, SHAPE(3, 7, 20011), check_normals(&b.arena, &rng, (size_t)21 * 20011, 1), "");
+    bundle_add_text(&b, "wordy", "x", arena_printf(&b.arena, "%100000s", "a long description"));
+    write_run(&b);
+    assert_true(reads_back(&b));
+    assert_true(store_read_part(&part, NULL, PATH, STORE_ANY, "table/sc", &(struct error){0}));
+    assert_int_equal(part.count, 1);
+    bundle_free(&part);
+    bundle_free(&b);
+}
+
+static void put_byte(size_t at, int value)
+{
+    FILE *file = fopen(PATH, "r+b");
+    assert_non_null(file);
+    fseek(file, (long)at, SEEK_SET);
+    fputc(value, file);
+    fclose(file);
+}
+
+TEST(no_flipped_bit_is_read_as_data)
+{
+    struct bundle b = {0};
+    fill(&b);
+    write_run(&b);
+    size_t size, refused = 0, flips = 600;
+    const char *bytes = files_read(&b.arena, &size, PATH, SIZE_MAX, &(struct error){0});
+    struct rng rng = rng_seeded(2);
+    for (size_t i = 0; i < flips; i++) {
+        size_t at = i * size / flips + rng_below(&rng, size / flips);
+        put_byte(at, bytes[at] ^ 1 << rng_below(&rng, 8));
+        refused += !reads_back(&b);
+        put_byte(at, bytes[at]);
+    }
+    assert_true(refused > flips / 2 && reads_back(&b));
+    assert_int_equal(truncate(PATH, (off_t)size - 1), 0);
+    assert_false(reads_back(&b));
+    bundle_free(&b);
+}
+
+TEST(a_failed_write_keeps_the_old_file)
+{
+    struct bundle b = {0}, clash = {0};
+    struct error err = {0};
+    fill(&b);
+    write_run(&b);
+    bundle_add_int(&clash, "a", 1, "");
+    bundle_add_int(&clash, "a/b", 2, "");
+    assert_false(store_write(PATH, &clash, STORE_RUN, "", &err));
+    assert_non_null(strstr(err.message, "/a/b"));
+    assert_true(reads_back(&b));
+    assert_true(store_may_replace(PATH, STORE_RUN, &err));
+    assert_false(store_may_replace(PATH, STORE_MODEL, &err));
+    bundle_free(&clash);
+    bundle_free(&b);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_bundle_comes_back_as_it_was),
+                                       cmocka_unit_test(no_flipped_bit_is_read_as_data),
+                                       cmocka_unit_test(a_failed_write_keeps_the_old_file)};
+    char folder[] = "/tmp/ctrlES-test-XXXXXX";
+    if (!mkdtemp(folder) || chdir(folder) != 0)
+        return 1;
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    files_remove(PATH);
+    return failed || rmdir(folder) != 0; /* which fails if a draft was left behind */
+}
