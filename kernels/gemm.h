@@ -28,8 +28,9 @@ struct gemm_kernels {
     void (*multiply)(float *out, size_t out_step, const float *start, size_t start_step, struct matrix a,
                      const struct packed *b, size_t rows);
 
-    /* out[r] [columns] += a[r] [depth] * b, for rows that lie anywhere. No two outputs may overlap. */
-    void (*accumulate)(float *const *out, const float *const *a, const struct packed *b, size_t rows);
+    /* out[r] [columns] = start[r] + a[r] [depth] * b, for rows that lie anywhere. start[r] may be out[r]. */
+    void (*multiply_rows)(float *const *out, const float *const *start, const float *const *a, const struct packed *b,
+                          size_t rows);
 };
 
 ISA_DISPATCH(gemm_kernels)

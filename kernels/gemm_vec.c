@@ -115,12 +115,13 @@ static void multiply(float *out, size_t out_step, const float *start, size_t sta
     }
 }
 
-static void accumulate(float *const *out, const float *const *a, const struct packed *b, size_t rows)
+static void multiply_rows(float *const *out, const float *const *start, const float *const *a, const struct packed *b,
+                          size_t rows)
 {
     for (size_t first = 0; first < rows; first += ROW_BLOCK) {
-        struct strip s = {.out = out + first, .start = (const float *const *)out + first, .a = a + first, .a_step = 1};
+        struct strip s = {.out = out + first, .start = start + first, .a = a + first, .a_step = 1};
         run_block(s, b, size_min(ROW_BLOCK, rows - first));
     }
 }
 
-const struct gemm_kernels ISA_BUILD(gemm_kernels) = {packed_floats, pack, multiply, accumulate};
+const struct gemm_kernels ISA_BUILD(gemm_kernels) = {packed_floats, pack, multiply, multiply_rows};

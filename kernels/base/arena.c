@@ -26,6 +26,15 @@ void *arena_bytes(struct arena *arena, size_t count, size_t size)
     return start + ALIGNMENT - (uintptr_t)start % ALIGNMENT;
 }
 
+void *arena_owner(size_t size, struct error *err)
+{
+    struct arena arena = {0};
+    struct arena *owner = arena_bytes(&arena, 1, size);
+    if (arena_check(&arena, err))
+        *owner = arena;
+    return owner;
+}
+
 const char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list args;

@@ -15,6 +15,10 @@ struct arena {
 void *arena_bytes(struct arena *arena, size_t count, size_t size);
 #define arena_take(arena, type, count) ((type *)arena_bytes(arena, count, sizeof(type)))
 
+/* A zeroed struct whose first member is the arena that owns it. On failure, fills `err` and returns NULL. */
+void *arena_owner(size_t size, struct error *err);
+#define arena_new(type, err) ((type *)arena_owner(sizeof(type), err))
+
 /* Never NULL: when memory runs out the text is empty, and arena_check fails. */
 const char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 

@@ -31,3 +31,32 @@ INLINE vec vec_sqrt(vec x)
 {
     return _mm512_sqrt_ps(x);
 }
+
+INLINE void vec_store_bytes(uint8_t *to, ivec v)
+{
+    __m128i low = _mm512_cvtepi32_epi8((__m512i)v);
+    memcpy(to, &low, VEC_LANES);
+}
+
+#ifdef __AVX512VNNI__
+#define DOT_NARROW 0
+#define DOT_OFFSET 128
+
+INLINE ivec dot_add(ivec sum, ivec h, ivec w)
+{
+    return (ivec)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)h, (__m512i)w);
+}
+#else
+#define DOT_NARROW 1
+#define DOT_OFFSET 64 /* h then stays under 128, where vpmaddubsw cannot saturate */
+
+INLINE ivec dot_add(ivec sum, ivec h, ivec w)
+{
+    return (ivec)_mm512_add_epi16((__m512i)sum, _mm512_maddubs_epi16((__m512i)h, (__m512i)w));
+}
+
+INLINE ivec dot_widen(ivec sum)
+{
+    return (ivec)_mm512_madd_epi16((__m512i)sum, _mm512_set1_epi16(1));
+}
+#endif

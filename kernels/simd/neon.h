@@ -31,3 +31,21 @@ INLINE vec vec_sqrt(vec x)
 {
     return vsqrtq_f32(x);
 }
+
+INLINE void vec_store_bytes(uint8_t *to, ivec v)
+{
+    uint8x16_t low = vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)vdupq_n_u32(0x0c080400));
+    memcpy(to, &low, VEC_LANES);
+}
+
+#ifdef __ARM_FEATURE_DOTPROD
+#define DOT_NARROW 0
+#define DOT_OFFSET 0
+
+INLINE ivec dot_add(ivec sum, ivec h, ivec w)
+{
+    return vdotq_s32(sum, (int8x16_t)w, (int8x16_t)h);
+}
+#else
+#include "kernels/simd/portable_dot.h"
+#endif

@@ -31,3 +31,11 @@ INLINE vec vec_sqrt(vec x)
 {
     return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
 }
+
+INLINE void vec_store_bytes(uint8_t *to, ivec v)
+{
+    for (int i = 0; i < VEC_LANES; i++)
+        to[i] = (uint8_t)v[i];
+}
+
+#include "kernels/simd/portable_dot.h"

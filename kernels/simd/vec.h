@@ -15,13 +15,20 @@
     typedef float vec __attribute__((vector_size(4 * (lanes))));                                                       \
     typedef int32_t ivec __attribute__((vector_size(4 * (lanes))))
 
-/* Each gives VEC_LANES, VEC_REGISTERS, vec_splat, vec_fma, vec_min and vec_max (a NaN second operand comes through),
- * and the 8-bit tile that kernels/quant.h describes. */
+/* Each gives VEC_LANES, VEC_REGISTERS, vec_splat, vec_fma, vec_sqrt, vec_min and vec_max (a NaN second operand comes
+ * through), vec_store_bytes (the low byte of each lane), and the product of bytes:
+ *   dot_add(sum, h, w)  adds to each 32-bit lane the products of its four bytes of h and w; h carries DOT_OFFSET
+ *   DOT_NARROW          1 if it keeps two 16-bit sums in each lane, one for each pair of bytes
+ *   dot_widen(sum)      the 32-bit total of each lane */
 #ifndef VEC_HEADER
 #define VEC_HEADER "kernels/simd/portable.h"
 #define ISA_SET portable
 #endif
 #include VEC_HEADER
+
+#if !DOT_NARROW
+#define dot_widen(sum) (sum)
+#endif
 
 INLINE vec vec_load(const float *from)
 {

@@ -1,0 +1,16 @@
+#include "kernels/ridge.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+void ridge_add(double *gram, const double *x, size_t rows, size_t n)
+{
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (int)n, (int)rows, 1, x, (int)n, 1, gram, (int)n);
+}
+
+bool ridge_solve(double *xy, double *gram, size_t n, double penalty)
+{
+    for (size_t i = 0; i < n; i++)
+        gram[i * n + i] += penalty;
+    return LAPACKE_dposv(LAPACK_COL_MAJOR, 'U', (int)n, 1, gram, (int)n, xy, (int)n) == 0;
+}
