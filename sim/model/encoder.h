@@ -17,4 +17,7 @@ struct encoder *encoder_new(const struct vae *v, enum encoding encoding, const u
  * bits depend on that frame alone. */
 void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n);
 
+/* A good backdrop for frames like these n: the median of each byte. */
+void encoder_backdrop(uint8_t *backdrop, const uint8_t *frames, size_t n);
+
 void encoder_free(struct encoder *e);

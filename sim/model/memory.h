@@ -24,13 +24,13 @@ void memory_copy(struct memory *mem, size_t to, size_t from);
 /* Consumes z [n][z] and actions [n][action_width]. */
 void memory_step(struct memory *mem, const float *z, const float *actions, size_t n);
 
-/* A row's h [hidden], never quantised. */
+/* A row's h [hidden], never quantised, then zeros up to a multiple of 16. */
 const float *memory_h(const struct memory *mem, size_t row);
 
 /* Reads the heads and the mixture's logits of the first n rows, for the calls below. */
 void memory_predict(struct memory *mem, size_t n);
 
-/* A head's output: a logit for the hit and done heads. 0 if M lacks it. */
+/* A head's output: a logit for the hit and done heads. 0 if M lacks it, and for the mass head. */
 float memory_head(const struct memory *mem, size_t row, enum head head);
 
 /* A row's mixture logits [components]. */

@@ -16,6 +16,7 @@ struct dream_settings {
     size_t steps;
     size_t warmup; /* ignored for a pool of single latents */
     bool pin_mass;
+    bool replay_only; /* for dream_replay alone, which needs no reward and no start pool */
     enum precision precision;
 };
 

@@ -17,19 +17,20 @@ struct policy {
 /* What happened at each step of n episodes. Any array may be NULL. Steps past an episode's end are left as they were.
  */
 struct trace {
-    float *states;   /* [n][steps + 1][state_size] */
-    float *actions;  /* [n][steps][action_width] */
-    float *rewards;  /* [n][steps] */
-    float *logits;   /* [n][steps][n_logits] */
-    float *z;        /* [n][steps][z] */
-    uint8_t *frames; /* [n][steps + 1][FRAME_BYTES] */
+    float *states;            /* [n][steps + 1][state_size] */
+    float *actions;           /* [n][steps][action_width] */
+    float *rewards;           /* [n][steps] */
+    float *logits;            /* [n][steps][n_logits] */
+    float *z;                 /* [n][steps][z] */
+    uint8_t *frames;          /* [n][steps + 1][FRAME_BYTES] */
+    struct outcome *outcomes; /* [n], at the end; left alone in a world that gives none */
 };
 
-struct outcome {
+struct score {
     double reward;
     size_t length;
 };
 
-/* outcomes [n], seeds [n], for any n; `trace` may be NULL. An episode's bits depend on its seed and policy alone. */
-bool real_play(struct outcome *outcomes, const struct trace *trace, struct world *world, struct policy *policy,
+/* scores [n], seeds [n], for any n; `trace` may be NULL. An episode's bits depend on its seed and policy alone. */
+bool real_play(struct score *scores, const struct trace *trace, struct world *world, struct policy *policy,
                const uint64_t *seeds, size_t n, size_t steps, struct error *err);

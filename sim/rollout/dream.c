@@ -1,0 +1,266 @@
+#include "sim/rollout/dream.h"
+
+#include "kernels/base/sizes.h"
+#include "sim/rollout/pin.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const REWARD_NAMES[] = {"dense", "hit", "mix", NULL};
+
+/* What the rows of one rollout share. */
+struct rollout {
+    struct rng rng;
+    float *noise; /* this step's */
+    float pinned; /* the probe's reading at the start */
+};
+
+/* Its latent, action and LSTM state are in the row of the same index in the batch's arrays. */
+struct row {
+    struct rollout *rollout;
+    const float *folded;
+    double *total;
+};
+
+struct dream {
+    struct arena arena;
+    const struct mdnrnn *m;
+    const struct pool *pool;
+    struct dream_settings settings;
+    enum isa isa;
+    struct memory *memory;
+    struct pin *pin; /* NULL unless pinned */
+    size_t width;    /* of an action */
+
+    size_t warmup;
+    size_t n_usable, *usable; /* the pool's episodes that outlast the warm-up */
+
+    size_t n_rollouts, n_rows;
+    struct rollout rollouts[MEMORY_ROWS];
+    struct row rows[MEMORY_ROWS];
+    float *z, *actions, *folded; /* [MEMORY_ROWS][...] */
+};
+
+/* Starts one row for each of n rollouts: M consumes the first `warmup` latents and actions, and z is the next latent.
+ */
+static void warm_up(struct dream *d, const float *const *z, const float *const *actions, size_t warmup, size_t n)
+{
+    size_t size = d->m->z;
+    memory_reset(d->memory, n);
+    for (size_t t = 0; t <= warmup; t++) {
+        for (size_t r = 0; r < n; r++) {
+            memcpy(d->z + r * size, z[r] + t * size, size * sizeof(float));
+            if (t < warmup)
+                memcpy(d->actions + r * d->width, actions[r] + t * d->width, d->width * sizeof(float));
+        }
+        if (t < warmup)
+            memory_step(d->memory, d->z, d->actions, n);
+    }
+    for (size_t r = 0; r < n; r++) {
+        d->rollouts[r].pinned = d->pin ? pin_read(d->pin, d->z + r * size) : 0;
+        d->rows[r].rollout = &d->rollouts[r];
+    }
+    d->n_rollouts = d->n_rows = n;
+}
+
+static void start_from_pool(struct dream *d, struct dream_rollouts which)
+{
+    const struct pool *pool = d->pool;
+    const float *z[MEMORY_ROWS], *actions[MEMORY_ROWS];
+    for (size_t r = 0; r < which.count; r++) {
+        struct rng *rng = &d->rollouts[r].rng;
+        *rng = rng_keyed(which.seed, STREAM_DREAM, which.generation, which.first + r);
+        size_t episode = d->usable[rng_below(rng, d->n_usable)];
+        size_t from = rng_below(rng, pool_length(pool, episode) - d->warmup);
+        z[r] = pool->z + (episode * (pool->steps + 1) + from) * d->m->z;
+        actions[r] = d->warmup ? pool->actions + (episode * pool->steps + from) * d->width : NULL;
+    }
+    warm_up(d, z, actions, d->warmup, which.count);
+}
+
+static void copy_row(struct dream *d, size_t to, size_t from)
+{
+    d->rows[to] = d->rows[from];
+    memory_copy(d->memory, to, from);
+    memmove(d->z + to * d->m->z, d->z + from * d->m->z, d->m->z * sizeof(float));
+}
+
+/* M takes each row's latent and action, and z becomes the next latent. */
+static void advance(struct dream *d)
+{
+    const float *noise[MEMORY_ROWS];
+    for (size_t r = 0; r < d->n_rollouts; r++)
+        memory_draw_noise(d->rollouts[r].noise, d->m, &d->rollouts[r].rng, (float)d->settings.temperature);
+    for (size_t r = 0; r < d->n_rows; r++)
+        noise[r] = d->rows[r].rollout->noise;
+    memory_step(d->memory, d->z, d->actions, d->n_rows);
+    memory_predict(d->memory, d->n_rows);
+    memory_sample(d->memory, d->z, noise, d->n_rows);
+    for (size_t r = 0; d->pin && r < d->n_rows; r++)
+        pin_restore(d->pin, d->z + r * d->m->z, d->rows[r].rollout->pinned);
+}
+
+static double reward(const struct dream *d, size_t row)
+{
+    double dense = memory_head(d->memory, row, HEAD_REWARD);
+    if (d->settings.reward == REWARD_DENSE)
+        return dense;
+    double hit = 1 / (1 + expf(-memory_head(d->memory, row, HEAD_HIT)));
+    return d->settings.reward == REWARD_HIT ? hit : hit + d->settings.lam * dense;
+}
+
+/* Plays the batch to its end, and returns the steps dreamt. `trace`, if any, takes the first row's latents. */
+static size_t play(struct dream *d, float *trace)
+{
+    size_t dreamt = 0, size = d->m->z;
+    for (size_t t = 0; t < d->settings.steps && d->n_rows > 0; t++) {
+        float logits[MAX_ACTIONS];
+        for (size_t r = 0; r < d->n_rows; r++)
+            controller_act(d->actions + r * d->width, logits, d->m, d->isa, d->rows[r].folded, d->z + r * size,
+                           memory_h(d->memory, r));
+        advance(d);
+        dreamt += d->n_rows;
+        if (trace)
+            memcpy(trace + t * size, d->z, size * sizeof(float));
+        for (size_t r = d->n_rows; r-- > 0;) {
+            *d->rows[r].total += reward(d, r);
+            if (memory_head(d->memory, r, HEAD_DONE) > 0)
+                copy_row(d, r, --d->n_rows);
+        }
+    }
+    return dreamt;
+}
+
+/* Sets up the n rows from `first` of a piece, whose rows go rollout by rollout. */
+static void start_rows(struct dream *d, double *returns, const struct controller *c, const float *params,
+                       size_t candidates, struct dream_rollouts piece, size_t first, size_t n)
+{
+    size_t skipped = first / candidates, folded_size = controller_folded_size(d->m);
+    struct dream_rollouts these = piece;
+    these.first += skipped;
+    these.count = (first + n - 1) / candidates + 1 - skipped;
+    start_from_pool(d, these);
+    for (size_t r = n; r-- > 0;) {
+        size_t candidate = (first + r) % candidates, rollout = (first + r) / candidates;
+        float *folded = d->folded + r % candidates * folded_size;
+        if (r < candidates)
+            controller_fold(folded, c, params + candidate * controller_size(c));
+        copy_row(d, r, rollout - skipped);
+        d->rows[r].folded = folded;
+        d->rows[r].total = returns + candidate * piece.count + rollout;
+        *d->rows[r].total = 0;
+    }
+    d->n_rows = n;
+}
+
+size_t dream_run(struct dream *d, double *returns, const struct controller *c, const float *params, size_t candidates,
+                 struct dream_rollouts rollouts)
+{
+    size_t rows = candidates * rollouts.count, dreamt = 0;
+    size_t even = size_round_up(size_groups(rows, size_max(1, size_groups(rows, MEMORY_ROWS))), 4);
+    for (size_t first = 0; first < rows; first += even) {
+        start_rows(d, returns, c, params, candidates, rollouts, first, size_min(even, rows - first));
+        dreamt += play(d, NULL);
+    }
+    return dreamt;
+}
+
+size_t dream_trace(struct dream *d, float *z, const struct controller *c, const float *params,
+                   struct dream_rollouts rollouts)
+{
+    double total;
+    rollouts.count = 1;
+    start_rows(d, &total, c, params, 1, rollouts, 0, 1);
+    memcpy(z, d->z, d->m->z * sizeof(float));
+    return play(d, z + d->m->z);
+}
+
+void dream_replay(struct dream *d, float *z, const float *actions, const uint64_t *seeds, size_t n)
+{
+    size_t size = d->m->z, warmup = d->settings.warmup, steps = warmup + d->settings.steps;
+    for (size_t first = 0; first < n; first += MEMORY_ROWS) {
+        size_t rows = size_min(MEMORY_ROWS, n - first);
+        float *row_z[MEMORY_ROWS];
+        const float *row_actions[MEMORY_ROWS];
+        for (size_t r = 0; r < rows; r++) {
+            row_z[r] = z + (first + r) * (steps + 1) * size;
+            row_actions[r] = actions + (first + r) * steps * d->width;
+            d->rollouts[r].rng = rng_keyed(seeds[first + r], STREAM_DREAM, UINT64_MAX, 0);
+        }
+        warm_up(d, (const float *const *)row_z, row_actions, warmup, rows);
+        for (size_t t = warmup; t < steps; t++) {
+            for (size_t r = 0; r < rows; r++)
+                memcpy(d->actions + r * d->width, row_actions[r] + t * d->width, d->width * sizeof(float));
+            advance(d);
+            for (size_t r = 0; r < rows; r++)
+                memcpy(row_z[r] + (t + 1) * size, d->z + r * size, size * sizeof(float));
+        }
+    }
+}
+
+static bool check_servable(const struct dream *d, struct error *err)
+{
+    const bool *has = d->m->has_head;
+    enum reward reward = d->settings.reward;
+    if (d->settings.replay_only)
+        return true;
+    if (reward != REWARD_HIT && !has[HEAD_REWARD])
+        return error_input(err, "M has no reward head, so its dreams cannot be scored; train M with one, or use %s",
+                           has[HEAD_HIT] ? "--reward hit" : "--fitness real");
+    if (reward != REWARD_DENSE && !has[HEAD_HIT])
+        return error_input(err, "M has no hit head, which --reward %s needs; use --reward dense", REWARD_NAMES[reward]);
+    if (d->pool->episodes == 0)
+        return error_input(err, "the model has no start pool to dream from; give --data, or store /pool/z in it");
+    if (d->n_usable == 0)
+        return error_input(err, "no episode of the start pool is longer than --warmup %zu; lower it", d->warmup);
+    return true;
+}
+
+static bool prepare(struct dream *d, struct error *err)
+{
+    const struct mdnrnn *m = d->m;
+    d->usable = arena_take(&d->arena, size_t, d->pool->episodes);
+    d->z = arena_take(&d->arena, float, (MEMORY_ROWS * m->z));
+    d->actions = arena_take(&d->arena, float, (MEMORY_ROWS * d->width));
+    d->folded = arena_take(&d->arena, float, (MEMORY_ROWS * controller_folded_size(m)));
+    for (size_t r = 0; r < MEMORY_ROWS; r++)
+        d->rollouts[r].noise = arena_take(&d->arena, float, memory_noise_size(m));
+    if (!arena_check(&d->arena, err))
+        return false;
+    for (size_t e = 0; e < d->pool->episodes; e++)
+        if (d->pool->steps == 0 || pool_length(d->pool, e) > d->warmup)
+            d->usable[d->n_usable++] = e;
+    if (!check_servable(d, err))
+        return false;
+    d->pin = d->settings.pin_mass ? pin_fit(&d->arena, d->pool, m->z, d->isa, err) : NULL;
+    if (d->settings.pin_mass && !d->pin)
+        return false;
+    d->memory = memory_new(m, d->settings.precision, d->isa, err);
+    return d->memory;
+}
+
+struct dream *dream_new(const struct model *model, const struct dream_settings *settings, enum isa isa,
+                        struct error *err)
+{
+    struct dream *d = arena_new(struct dream, err);
+    if (!d)
+        return NULL;
+    d->m = &model->rnn;
+    d->pool = &model->pool;
+    d->settings = *settings;
+    d->isa = isa;
+    d->width = action_width(&d->m->actions);
+    d->warmup = d->pool->steps > 0 ? settings->warmup : 0;
+    if (prepare(d, err))
+        return d;
+    dream_free(d);
+    return NULL;
+}
+
+void dream_free(struct dream *d)
+{
+    if (!d)
+        return;
+    memory_free(d->memory);
+    arena_free(&d->arena);
+}

@@ -1,0 +1,104 @@
+#include "sim/rollout/precision.h"
+
+#include "kernels/base/sizes.h"
+#include "sim/rollout/sample.h"
+
+#include <math.h>
+
+enum { EPISODES = 24, MOST_STEPS = 1000 };
+
+/* A dream's own noise is one predicted deviation at every step, so an error of a fifth adds 2 % to it. A bias does not
+ * average out, and is held tighter. */
+#define REWARD_BOUND 0.1
+#define MEAN_BOUND 0.2
+#define BIAS_BOUND 0.05
+
+struct tally {
+    double steps;
+    struct {
+        double sum, squares, errors;
+    } head[HEAD_MASS];
+    double mean_errors;
+    double bias[MAX_Z];
+};
+
+static void compare(struct tally *tally, const struct mdnrnn *m, struct memory *const mem[2], size_t row)
+{
+    tally->steps++;
+    for (enum head h = 0; h < HEAD_MASS; h++) {
+        double exact = memory_head(mem[0], row, h), error = memory_head(mem[1], row, h) - exact;
+        tally->head[h].sum += exact;
+        tally->head[h].squares += exact * exact;
+        tally->head[h].errors += error * error;
+    }
+    const float *exact = memory_component(mem[0], row), *rounded = memory_component(mem[1], row);
+    for (size_t i = 0; i < m->z; i++) {
+        double error = (rounded[i] - exact[i]) / expf(fminf(fmaxf(exact[m->z + i], MDN_LOGSTD_MIN), MDN_LOGSTD_MAX));
+        tally->mean_errors += error * error;
+        tally->bias[i] += error;
+    }
+}
+
+/* Both predict with the component that the fp32 one finds likeliest. */
+static void follow(struct tally *tally, struct memory *const mem[2], float *scratch, const struct mdnrnn *m,
+                   const struct pool *episodes)
+{
+    size_t n = size_min(EPISODES, episodes->episodes);
+    for (size_t t = 0; t < size_min(MOST_STEPS, episodes->steps); t++) {
+        size_t chosen[EPISODES] = {0};
+        for (size_t which = 0; which < 2; which++) {
+            if (t == 0)
+                memory_reset(mem[which], n);
+            sample_step(mem[which], scratch, m, episodes, 0, n, t);
+            memory_predict(mem[which], n);
+            for (size_t r = 0; which == 0 && r < n; r++)
+                for (size_t k = 1; k < m->components; k++)
+                    chosen[r] = memory_logits(mem[0], r)[k] > memory_logits(mem[0], r)[chosen[r]] ? k : chosen[r];
+            memory_choose(mem[which], chosen, n);
+        }
+        for (size_t r = 0; r < n; r++)
+            if (t < pool_length(episodes, r))
+                compare(tally, m, mem, r);
+    }
+}
+
+static struct precision_report judge(const struct tally *tally, const struct mdnrnn *m)
+{
+    struct precision_report report = {.mean_error = sqrt(tally->mean_errors / tally->steps / (double)m->z)};
+    for (enum head h = 0; h < HEAD_MASS; h++) {
+        /* A head that is all but constant is judged by its size instead. */
+        double mean = tally->head[h].sum / tally->steps, square = tally->head[h].squares / tally->steps;
+        double spread = fmax(square - mean * mean, 1e-4 * square);
+        if (tally->head[h].errors > 0)
+            report.reward_error = fmax(report.reward_error, sqrt(tally->head[h].errors / tally->steps / spread));
+    }
+    for (size_t i = 0; i < m->z; i++)
+        report.mean_bias = fmax(report.mean_bias, fabs(tally->bias[i]) / tally->steps);
+    bool close =
+        report.reward_error <= REWARD_BOUND && report.mean_error <= MEAN_BOUND && report.mean_bias <= BIAS_BOUND;
+    report.choice = close ? PRECISION_INT8 : PRECISION_FP32;
+    return report;
+}
+
+bool precision_check(struct precision_report *report, const struct model *model, enum isa isa, struct error *err)
+{
+    const struct mdnrnn *m = &model->rnn;
+    struct arena arena = {0};
+    float *scratch = arena_take(&arena, float, (EPISODES * (m->z + m->actions.size)));
+    struct pool episodes;
+    struct memory *mem[2] = {NULL, NULL};
+    if (sample_episodes(&episodes, &arena, m, &model->pool, isa, err) && arena_check(&arena, err))
+        mem[0] = memory_new(m, PRECISION_FP32, isa, err);
+    if (mem[0])
+        mem[1] = memory_new(m, PRECISION_INT8, isa, err);
+    bool ok = mem[1];
+    if (ok) {
+        struct tally tally = {0};
+        follow(&tally, mem, scratch, m, &episodes);
+        *report = judge(&tally, m);
+    }
+    memory_free(mem[0]);
+    memory_free(mem[1]);
+    arena_free(&arena);
+    return ok;
+}

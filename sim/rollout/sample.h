@@ -1,0 +1,13 @@
+/* Whole episodes for M to follow, from any start pool. */
+#pragma once
+
+#include "sim/model/memory.h"
+#include "sim/model/model.h"
+
+/* The pool itself if it has actions. For single latents, fp32 dreams from them under held random actions. */
+bool sample_episodes(struct pool *episodes, struct arena *arena, const struct mdnrnn *m, const struct pool *pool,
+                     enum isa isa, struct error *err);
+
+/* Row r consumes step t of episode first + r, for n rows; `scratch` is [n][z + action_width]. */
+void sample_step(struct memory *mem, float *scratch, const struct mdnrnn *m, const struct pool *episodes, size_t first,
+                 size_t n, size_t t);
