@@ -17,15 +17,15 @@ struct decoder {
 
 struct decoder *decoder_new(const struct vae *v, enum isa isa, struct error *err)
 {
-    struct arena arena = {0};
-    struct decoder *d = arena_take(&arena, struct decoder, 1);
-    struct vae_half half = vae_half_take(&arena, v, BATCH, isa);
-    float *z = arena_take(&arena, float, BATCH * v->z);
-    if (!arena_check(&arena, err)) {
-        arena_free(&arena);
+    struct decoder *d = arena_new(struct decoder, err);
+    if (!d)
+        return NULL;
+    d->half = vae_half_take(&d->arena, v, BATCH, isa);
+    d->z = arena_take(&d->arena, float, (BATCH * v->z));
+    if (!arena_check(&d->arena, err)) {
+        decoder_free(d);
         return NULL;
     }
-    *d = (struct decoder){.arena = arena, .half = half, .z = z};
     if (v->background)
         vae_background_pixels(d->background, v);
     return d;

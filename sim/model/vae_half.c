@@ -66,32 +66,32 @@ static void linear_backward(const struct vae_half *h, struct layer gradient, flo
     }
 }
 
-static float *top_pixel(const struct vae_half *h, size_t frame, size_t pixel)
+/* Where a feature of the first frame lies in the last map. */
+static float *top_feature(const struct vae_half *h, size_t feature)
 {
     const struct images *top = &h->maps[VAE_LAYERS];
-    return images_row(top, frame, pixel / VAE_TOP_SIDE) + pixel % VAE_TOP_SIDE * top->channels;
+    size_t channel = feature / TOP_PIXELS, pixel = feature % TOP_PIXELS;
+    return images_row(top, 0, pixel / VAE_TOP_SIDE) + pixel % VAE_TOP_SIDE * top->channels + channel;
 }
 
 static void flatten(struct vae_half *h)
 {
-    size_t n = h->maps[0].count, channels = h->maps[VAE_LAYERS].channels;
-    for (size_t p = 0; p < TOP_PIXELS; p++)
-        for (size_t i = 0; i < n; i++) {
-            const float *pixel = top_pixel(h, i, p);
-            for (size_t c = 0; c < channels; c++)
-                h->flat[(c * TOP_PIXELS + p) * n + i] = pixel[c];
-        }
+    size_t n = h->maps[0].count, step = images_step(&h->maps[VAE_LAYERS]);
+    for (size_t f = 0; f < features(h->vae); f++) {
+        const float *from = top_feature(h, f);
+        for (size_t i = 0; i < n; i++)
+            h->flat[f * n + i] = from[i * step];
+    }
 }
 
 static void unflatten(struct vae_half *h, bool gated)
 {
-    size_t n = h->maps[0].count, channels = h->maps[VAE_LAYERS].channels;
-    for (size_t p = 0; p < TOP_PIXELS; p++)
-        for (size_t i = 0; i < n; i++) {
-            float *pixel = top_pixel(h, i, p);
-            for (size_t c = 0; c < channels; c++)
-                pixel[c] = h->flat[(c * TOP_PIXELS + p) * n + i] * (float)(!gated || pixel[c] > 0);
-        }
+    size_t n = h->maps[0].count, step = images_step(&h->maps[VAE_LAYERS]);
+    for (size_t f = 0; f < features(h->vae); f++) {
+        float *to = top_feature(h, f);
+        for (size_t i = 0; i < n; i++)
+            to[i * step] = h->flat[f * n + i] * (float)(!gated || to[i * step] > 0);
+    }
 }
 
 static struct conv between(const struct vae_half *h, size_t depth, struct layer layer)

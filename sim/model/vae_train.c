@@ -50,23 +50,22 @@ double vae_beta(size_t update, size_t updates)
 struct vae_trainer *vae_trainer_new(const struct vae *v, size_t max_frames, enum isa isa, struct error *err)
 {
     assert(v->background);
-    struct arena arena = {0};
-    struct vae_trainer *t = arena_take(&arena, struct vae_trainer, 1);
-    if (t) {
-        t->vae = v;
-        t->capacity = size_max(1, max_frames);
-        t->encoder = vae_half_take(&arena, v, t->capacity, isa);
-        t->decoder = vae_half_take(&arena, v, t->capacity, isa);
-        t->posterior = arena_take(&arena, float, 2 * v->z * t->capacity);
-        t->d_posterior = arena_take(&arena, float, 2 * v->z * t->capacity);
-        t->noise = arena_take(&arena, float, v->z * t->capacity);
-        t->z = arena_take(&arena, float, v->z * t->capacity);
-        t->arena = arena;
-        vae_background_pixels(t->background, v);
-    }
-    if (arena_check(&arena, err))
+    struct vae_trainer *t = arena_new(struct vae_trainer, err);
+    if (!t)
+        return NULL;
+    t->vae = v;
+    t->capacity = size_max(1, max_frames);
+    t->encoder = vae_half_take(&t->arena, v, t->capacity, isa);
+    t->decoder = vae_half_take(&t->arena, v, t->capacity, isa);
+    size_t latents = v->z * t->capacity;
+    t->posterior = arena_take(&t->arena, float, 2 * latents);
+    t->d_posterior = arena_take(&t->arena, float, 2 * latents);
+    t->noise = arena_take(&t->arena, float, latents);
+    t->z = arena_take(&t->arena, float, latents);
+    vae_background_pixels(t->background, v);
+    if (arena_check(&t->arena, err))
         return t;
-    arena_free(&arena);
+    vae_trainer_free(t);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "sim/model/decoder.h"
 #include "sim/model/vae_train.h"
 #include "tests/unit/check.h"
+#include "tests/unit/reference.h"
 
 #include <string.h>
 
@@ -37,42 +38,31 @@ static void prepare(struct fixture *f, size_t channels)
         f->frames[i] = (uint8_t)rng_next(&rng);
 }
 
-/* The reference: V from its definition, in doubles and with channels first. */
-static double *convolve(struct arena *arena, const double *in, const struct vae *v, size_t depth, bool transposed)
+/* A layer of the decoder from its definition, in doubles and with channels first. */
+static double *exact_grow(struct arena *arena, const double *in, const struct vae *v, size_t depth)
 {
-    struct layer layer = transposed ? v->dec[VAE_LAYERS - 1 - depth] : v->enc[depth];
-    size_t large = FRAME_SIDE >> depth, small = large / 2, inner = vae_channels(v, depth);
-    size_t outer = vae_channels(v, depth + 1), area = transposed ? large * large : small * small;
-    size_t size = area * (transposed ? inner : outer);
-    double *out = arena_take(arena, double, size);
-    for (size_t w = 0; w < outer * inner * 16; w++)
-        for (size_t y = w / 4 % 4 == 0; y < small - (w / 4 % 4 == 3); y++) {
-            size_t s = (w / 16 / inner * small + y) * small;
-            size_t l = (w / 16 % inner * large + 2 * y + w / 4 % 4 - 1) * large + w % 4;
-            for (size_t x = w % 4 == 0; x < small - (w % 4 == 3); x++)
-                out[transposed ? l + 2 * x - 1 : s + x] += layer.weight[w] * in[transposed ? s + x : l + 2 * x - 1];
+    struct layer layer = v->dec[VAE_LAYERS - 1 - depth];
+    size_t large = FRAME_SIDE >> depth, small = large / 2, outputs = vae_channels(v, depth);
+    double *out = arena_take(arena, double, (outputs * large * large));
+    for (size_t i = 0; i < vae_channels(v, depth + 1) * small * small; i++)
+        for (size_t w = 0; w < outputs * 16; w++) {
+            size_t y = 2 * (i / small % small) + w / 4 % 4 - 1, x = 2 * (i % small) + w % 4 - 1;
+            if (y < large && x < large)
+                out[(w / 16 * large + y) * large + x] += in[i] * layer.weight[i / small / small * outputs * 16 + w];
         }
-    for (size_t i = 0; i < size; i++)
-        out[i] = fmax(out[i] + layer.bias[i / area], transposed && depth == 0 ? -INFINITY : 0);
-    return out;
-}
-
-static double *affine(struct arena *arena, const double *in, struct layer layer, size_t outputs, size_t inputs)
-{
-    double *out = arena_take(arena, double, outputs);
-    for (size_t o = 0; o < outputs; o++) {
-        out[o] = layer.bias[o];
-        for (size_t i = 0; i < inputs; i++)
-            out[o] += layer.weight[o * inputs + i] * in[i];
-    }
+    for (size_t i = 0; i < outputs * large * large; i++)
+        out[i] = fmax(out[i] + layer.bias[i / large / large], depth ? 0 : -INFINITY);
     return out;
 }
 
 static double *exact_decode(struct arena *arena, const struct vae *v, const double *z)
 {
-    double *x = affine(arena, z, v->from_latent, 16 * vae_channels(v, VAE_LAYERS), Z);
+    size_t features = 16 * vae_channels(v, VAE_LAYERS);
+    double *x = arena_take(arena, double, features);
+    for (size_t i = 0; i < features; i++)
+        x[i] = reference_linear(v->from_latent, i, z, Z);
     for (size_t depth = VAE_LAYERS; depth-- > 0;)
-        x = convolve(arena, x, v, depth, true);
+        x = exact_grow(arena, x, v, depth);
     return x;
 }
 
@@ -80,26 +70,21 @@ static double *exact_decode(struct arena *arena, const struct vae *v, const doub
 static double exact_error(const struct fixture *f, double *kl, double noise_scale)
 {
     struct arena arena = {0};
-    double error = 0, *centred = arena_take(&arena, double, FRAME_BYTES), z[Z];
+    double error = 0, posterior[2 * Z], z[Z];
     memset(kl, 0, Z * sizeof *kl);
     for (size_t i = 0; i < BATCH; i++) {
-        for (size_t p = 0; p < FRAME_BYTES; p++)
-            centred[p] =
-                f->frames[i * FRAME_BYTES + p % FRAME_PIXELS * 3 + p / FRAME_PIXELS] / 255.0 - f->v.background[p];
-        double *x = centred;
-        for (size_t depth = 0; depth < VAE_LAYERS; depth++)
-            x = convolve(&arena, x, &f->v, depth, false);
-        x = affine(&arena, x, f->v.to_latent, 2 * f->v.z, 16 * vae_channels(&f->v, VAE_LAYERS));
+        const uint8_t *frame = f->frames + i * FRAME_BYTES;
         struct rng rng = rng_keyed(SEED, STREAM_VAE, UPDATE, i);
         const float *noise = check_normals(&arena, &rng, Z, 1);
+        reference_encode(posterior, &f->v, frame);
         for (size_t j = 0; j < Z; j++) {
-            double logvar = fmin(fmax(x[Z + j], -6), 2);
-            z[j] = x[j] + noise_scale * noise[j] * exp(logvar / 2);
-            kl[j] += (x[j] * x[j] + exp(logvar) - 1 - logvar) / 2 / BATCH;
+            double mean = posterior[j], logvar = posterior[Z + j];
+            z[j] = mean + noise_scale * noise[j] * exp(logvar / 2);
+            kl[j] += (mean * mean + exp(logvar) - 1 - logvar) / 2 / BATCH;
         }
-        x = exact_decode(&arena, &f->v, z);
+        const double *x = exact_decode(&arena, &f->v, z);
         for (size_t p = 0; p < FRAME_BYTES; p++)
-            error += (x[p] - centred[p]) * (x[p] - centred[p]) / BATCH;
+            error += pow(x[p] + f->v.background[p] - frame[p % FRAME_PIXELS * 3 + p / FRAME_PIXELS] / 255.0, 2) / BATCH;
     }
     arena_free(&arena);
     return error;
