@@ -39,7 +39,7 @@ VEC_SOURCES := $(filter %_vec.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_vec.c mpi/main.c,$(SOURCES))) \
 	$(foreach set,$(SETS),$(VEC_SOURCES:%.c=$(BUILD)/%.$(set).o))
 
-.PHONY: all model run clean
+.PHONY: all model run bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -78,6 +78,11 @@ model: ctrlES
 
 run: ctrlES
 	$(MPIRUN) ./ctrlES
+
+# PEER_PYTHON needs the packages that tests/bench/peers.py names. BENCH takes rows and options, such as "vae --rounds 3".
+PEER_PYTHON ?= $(HOME)/peers/bin/python
+bench: ctrlES
+	$(PEER_PYTHON) tests/bench/compare.py $(BENCH)
 
 clean:
 	rm -rf build ctrlES

@@ -22,3 +22,4 @@ bool bench_farm(struct bench *b, struct error *err);
 bool bench_vae(struct bench *b, struct error *err);
 bool bench_rnn(struct bench *b, struct error *err);
 bool bench_cma(struct bench *b, struct error *err);
+bool bench_peak(struct bench *b, struct error *err);

@@ -1,0 +1,87 @@
+#include "mpi/bench/bench.h"
+
+#include "kernels/base/sizes.h"
+#include "mpi/team.h"
+#include "sim/model/weights.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_REPEATS = 1000 };
+
+static const struct job {
+    const char *name, *work;
+    bool (*run)(struct bench *b, struct error *err);
+} JOBS[] = {
+    {"peak", "products that never leave the registers, in GMAC/s over all ranks", bench_peak},
+};
+
+struct settings {
+    struct texts job;
+    struct bench bench;
+};
+
+#define FIELD(name) offsetof(struct settings, bench.name)
+static const struct option_row OPTIONS[] = {
+    {"JOB", OPTION_ARGUMENTS, offsetof(struct settings, job), .help = "dream, real, farm, vae, rnn, cma or peak"},
+    {"popsize", OPTION_INT, FIELD(popsize), .fallback = "32", .min = 4, .max = 65536,
+     .help = "candidates in a generation"},
+    {"rollouts", OPTION_INT, FIELD(rollouts), .fallback = "16", .min = 1, .max = 65536,
+     .help = "rollouts for each candidate"},
+    {"steps", OPTION_INT, FIELD(steps), .fallback = "150", .min = 1, .max = 100000, .help = "steps in a dream"},
+    {"z", OPTION_INT, FIELD(z), .fallback = "16", .min = 1, .max = MAX_Z, .help = "latents"},
+    {"hidden", OPTION_INT, FIELD(hidden), .fallback = "256", .min = 1, .max = MAX_HIDDEN, .help = "units in M"},
+    {"repeats", OPTION_INT, FIELD(repeats), .fallback = "5", .min = 1, .max = MAX_REPEATS,
+     .help = "timed runs, after one to warm up; the median is shown"},
+    {0},
+};
+
+static int ascending(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+bool bench_time(struct bench *b, bool (*work)(void *arg, struct error *err), void *arg, struct error *err)
+{
+    double times[1 + MAX_REPEATS];
+    for (size_t i = 0; i <= b->repeats; i++) {
+        double start = team_clock();
+        if (!work(arg, err))
+            return false;
+        times[i] = team_clock() - start;
+    }
+    qsort(times + 1, b->repeats, sizeof *times, ascending);
+    b->seconds = (times[(b->repeats + 1) / 2] + times[b->repeats / 2 + 1]) / 2;
+    return true;
+}
+
+static void declare(struct options *options, void *settings)
+{
+    options_add(options, "Benchmark", OPTIONS, settings);
+}
+
+static bool run(const struct invocation *call, void *settings, struct error *err)
+{
+    struct settings *s = settings;
+    s->bench.call = call;
+    for (const struct job *job = JOBS; s->job.count == 1 && job < JOBS + COUNT_OF(JOBS); job++) {
+        if (strcmp(job->name, s->job.items[0]) != 0)
+            continue;
+        terminal_say(call->terminal, "%s (%s, -np %d)", job->work, ISA_NAMES[call->isa], call->team->size);
+        if (!job->run(&s->bench, err))
+            return false;
+        terminal_result(call->terminal, "seconds %.6f", s->bench.seconds);
+        return true;
+    }
+    return error_input(err, "bench times one job; name %s", OPTIONS[0].help);
+}
+
+const struct command BENCH_COMMAND = {
+    .name = "bench",
+    .summary = "time one job on random weights",
+    .example = "mpirun -np 4 ctrlES bench dream --hidden 512 --z 64\nctrlES bench peak",
+    .settings_size = sizeof(struct settings),
+    .declare = declare,
+    .run = run,
+};
