@@ -14,3 +14,4 @@ $(UNIT_TESTS): %: %.o $(BUILD)/libctrlES.a
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit 1; done
+include tests/sets.mk

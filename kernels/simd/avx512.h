@@ -34,7 +34,8 @@ INLINE vec vec_sqrt(vec x)
 
 INLINE void vec_store_bytes(uint8_t *to, ivec v)
 {
-    __m128i low = _mm512_cvtepi32_epi8((__m512i)v);
+    typedef uint8_t bytes __attribute__((vector_size(VEC_LANES)));
+    bytes low = __builtin_convertvector(v, bytes);
     memcpy(to, &low, VEC_LANES);
 }
 

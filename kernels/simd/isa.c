@@ -19,10 +19,6 @@ static unsigned vector_sets(void)
     __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx); /* older compilers have no name for AVX-VNNI */
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
-#ifdef EMULATE_X86 /* the tests' build of the sets that the CPU may lack */
-    eax = avx2 ? ~0U : 0;
-    return avx2 ? (2U << ISA_AVX512_VNNI) - 1 : 0;
-#endif
     return bit_if(avx2, ISA_AVX2) | bit_if(avx2 && (eax >> 4 & 1), ISA_AVX2_VNNI) | bit_if(avx512, ISA_AVX512) |
            bit_if(avx512 && __builtin_cpu_supports("avx512vnni"), ISA_AVX512_VNNI);
 }

@@ -17,10 +17,14 @@
 /* Starts a test that has no use for cmocka's state. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-/* Loops over the instruction sets that can run here. */
+/* The instruction sets that can run here, unless the build names those that it emulates. */
+#ifndef TESTED_SETS
+#define TESTED_SETS isa_available()
+#endif
+
 #define FOR_EACH_ISA(isa)                                                                                              \
     for (enum isa isa = 0; (isa) < ISA_COUNT; (isa)++)                                                                 \
-        if (isa_available() >> (isa)&1)
+        if (TESTED_SETS >> (isa)&1)
 
 /* Fails on NaN too. */
 #define assert_close(actual, expected, tolerance) check_close(actual, expected, tolerance, #actual, __FILE__, __LINE__)
