@@ -3,7 +3,22 @@ MPICC ?= mpicc
 CFLAGS ?= -O2 -g
 BUILD ?= build/release
 RANKS ?= 4
-MPIRUN ?= mpirun --allow-run-as-root --oversubscribe -np $(RANKS)
+PREFIX ?= /usr/local
+MPIRUN ?= mpirun
+LAUNCH = $(MPIRUN) --allow-run-as-root --oversubscribe -np $(RANKS)
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+IN_PARALLEL = --no-print-directory $(if $(filter --jobserver%,$(MAKEFLAGS)),,-j$(JOBS))
+
+# The other goals wait for setup, and then get a make of their own, which sees what it installed.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+AFTER_SETUP := $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: $(MAKECMDGOALS)
+setup:
+	@sh .ci/setup $(or $(AFTER_SETUP),test)
+	$(if $(AFTER_SETUP),@$(MAKE) $(AFTER_SETUP))
+$(AFTER_SETUP): setup
+	@:
+else
 
 BREW_BLAS := $(shell brew --prefix openblas 2>/dev/null)
 PKG_CONFIG := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(if $(BREW_BLAS),:$(BREW_BLAS)/lib/pkgconfig)" pkg-config
@@ -21,7 +36,11 @@ IO_LIBS ?= $(call libraries,cgif jansson libzip)
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -ffp-contract=off -fno-math-errno -I.
 COMPILE = $(MPICC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LIBS = $(BLAS_LIBS) $(HDF5_LIBS) $(IO_LIBS) -lm
+
+# Every folder of libraries is also searched at run time, so that nothing needs LD_LIBRARY_PATH.
+comma := ,
+with_rpath = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)))
+LIBS = $(call with_rpath,$(BLAS_LIBS) $(HDF5_LIBS) $(IO_LIBS)) -lm
 
 # Each kernels/NAME_vec.c is compiled once for every instruction set; kernels/simd/isa.h lists the same sets.
 MACHINE := $(shell $(MPICC) -dumpmachine 2>/dev/null)
@@ -39,9 +58,8 @@ VEC_SOURCES := $(filter %_vec.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_vec.c mpi/main.c,$(SOURCES))) \
 	$(foreach set,$(SETS),$(VEC_SOURCES:%.c=$(BUILD)/%.$(set).o))
 
-.PHONY: all model run bench clean
+.PHONY: all model run bench install uninstall dist clean
 .DELETE_ON_ERROR:
-.SECONDARY:
 
 all: ctrlES
 
@@ -72,12 +90,34 @@ $(foreach set,$(SETS),$(eval $(call SET_RULE,$(set))))
 
 model: ctrlES
 	rm -rf build/model
-	$(MPIRUN) ./ctrlES learn --out build/model/box-v2.h5
+	$(LAUNCH) ./ctrlES learn --out build/model/box-v2.h5
 	cp build/model/box-v2.h5 $(MODEL)
 	$(MAKE) all
 
-run: ctrlES
-	$(MPIRUN) ./ctrlES
+run:
+	@$(MAKE) $(IN_PARALLEL) all
+	$(LAUNCH) ./ctrlES
+
+INSTALLED = $(DESTDIR)$(PREFIX)
+PLUGIN_HEADER := io/worlds/ctrlES_world.h
+SLURM_FILES := $(wildcard slurm/*.sh)
+
+install: $(BUILD)/ctrlES
+	install -d "$(INSTALLED)/bin" "$(INSTALLED)/include" "$(INSTALLED)/share/ctrlES/slurm"
+	install -m 755 $< "$(INSTALLED)/bin"
+	install -m 644 $(PLUGIN_HEADER) "$(INSTALLED)/include"
+	install -m 755 $(SLURM_FILES) "$(INSTALLED)/share/ctrlES/slurm"
+
+uninstall:
+	rm -f "$(INSTALLED)/bin/ctrlES" "$(INSTALLED)/include/$(notdir $(PLUGIN_HEADER))"
+	rm -f $(SLURM_FILES:%="$(INSTALLED)/share/ctrlES/%")
+	-rmdir "$(INSTALLED)/share/ctrlES/slurm" "$(INSTALLED)/share/ctrlES"
+
+RELEASE = ctrlES-$(shell sed -n 's/.*CTRLES_VERSION "\(.*\)"/\1/p' io/version.h)
+
+dist:
+	@mkdir -p build
+	git archive --prefix=$(RELEASE)/ -o build/$(RELEASE).tar.gz HEAD
 
 # PEER_PYTHON needs the packages that tests/bench/peers.py names. BENCH takes rows and options, such as "vae --rounds 3".
 PEER_PYTHON ?= $(HOME)/peers/bin/python
@@ -89,3 +129,4 @@ clean:
 
 include tests/tests.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+endif

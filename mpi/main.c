@@ -1,9 +1,9 @@
 /* The only place that prints a failure and chooses the exit code. */
 #include "io/version.h"
+#include "kernels/blas.h"
 #include "mpi/commands/commands.h"
 
 #include <mpi.h>
-#include <stdlib.h>
 #include <string.h>
 
 #ifdef __clang__
@@ -16,42 +16,39 @@ static void show_version(struct terminal *t)
 {
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
     MPI_Get_library_version(mpi, &(int){0});
-    terminal_result(t, "ctrlES " CTRLES_VERSION ", built with " COMPILER "\nBest instruction set here: %s\n%.*s",
-                    ISA_NAMES[isa_best(isa_available())], (int)strcspn(mpi, ",\n"), mpi);
+    terminal_result(t, "ctrlES " CTRLES_VERSION ", built with " COMPILER "\nBest instruction set here: %s\n%.*s\n%s",
+                    ISA_NAMES[isa_best(isa_available())], (int)strcspn(mpi, ",\n"), mpi, blas_name());
     version_show_libraries(t);
+}
+
+/* Collective. */
+static bool answer(struct team *team, struct terminal *terminal, int argc, const char *const *argv, struct error *err)
+{
+    if (argc > 0 && strcmp(argv[argc - 1], "--version") == 0) {
+        show_version(terminal);
+        return true;
+    }
+    struct request request = {0};
+    bool ok = command_parse(&request, argc, argv, err);
+    if (ok && !request.options.help)
+        ok = command_run(&request, &(struct invocation){.team = team, .terminal = terminal}, err);
+    else if (ok && terminal->speaks)
+        command_help(&request, terminal);
+    options_free(&request.options);
+    return ok;
 }
 
 int main(int argc, char **argv)
 {
-    struct error err = {0};
-    struct request request = {0};
-    bool version = argc > 1 && strcmp(argv[argc - 1], "--version") == 0;
-    bool runs =
-        !version && command_parse(&request, argc - 1, (const char *const *)argv + 1, &err) && !request.options.help;
-
-    /* MPI is slow to start. Under a launcher even a refusal needs it, so that one rank speaks before any exits. */
-    bool parallel = (runs && !request.command->alone) || getenv("PMIX_RANK") || getenv("PMI_RANK");
-    struct team team = {.size = 1};
-    if (parallel)
-        team_start(&team);
+    struct team team;
+    team_start(&team);
     struct terminal terminal = {.speaks = team.rank == 0};
-    if (parallel && team_warning(&team))
-        terminal_notice(&terminal, "%s", team_warning(&team));
-
-    if (runs && command_run(&request, &(struct invocation){.team = &team, .terminal = &terminal}, &err))
-        err.status = STATUS_DONE;
-    else if (version && terminal.speaks)
-        show_version(&terminal);
-    else if (request.options.help && terminal.speaks)
-        command_help(&request, &terminal);
-    if (parallel && runs && request.command->alone)
-        team_agree(&team, &err);
-
+    struct error err = {0};
+    bool ok = answer(&team, &terminal, argc - 1, (const char *const *)argv + 1, &err);
     terminal.speaks |= team.broken;
-    if (err.status != STATUS_DONE)
+    if (!ok)
         terminal_notice(&terminal, "%s", err.message);
-    options_free(&request.options);
-    if (parallel)
-        team_end(&team, err.status);
-    return (int)err.status;
+    enum status status = ok ? STATUS_DONE : err.status ? err.status : STATUS_FAILED;
+    team_end(&team, status);
+    return (int)status;
 }

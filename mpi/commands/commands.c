@@ -86,8 +86,13 @@ bool command_run(struct request *r, const struct invocation *caller, struct erro
     struct invocation *call = &r->call;
     struct terminal *terminal = call->terminal = caller->terminal;
     call->team = caller->team;
-    if (command->alone)
-        return call->team->rank != 0 || lead(NULL, r, err);
+    if (command->alone) {
+        if (call->team->rank == 0)
+            lead(NULL, r, err);
+        return team_agree(call->team, err);
+    }
+    if (!caller->options && team_warning(call->team))
+        terminal_notice(terminal, "%s", team_warning(call->team));
     if (!choose_isa(call, err))
         return false;
     terminal->quiet = call->quiet = call->quiet || caller->quiet;
