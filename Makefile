@@ -99,7 +99,7 @@ run:
 	$(LAUNCH) ./ctrlES
 
 INSTALLED = $(DESTDIR)$(PREFIX)
-PLUGIN_HEADER := io/worlds/ctrlES_world.h
+PLUGIN_HEADER := io/worlds/ctrles_world.h
 SLURM_FILES := $(wildcard slurm/*.sh)
 
 install: $(BUILD)/ctrlES
