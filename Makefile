@@ -50,7 +50,9 @@ FLAGS_avx2 := -mavx2 -mfma
 FLAGS_avx2_vnni := $(FLAGS_avx2) -mavxvnni
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw
 FLAGS_avx512_vnni := $(FLAGS_avx512) -mavx512vnni
-FLAGS_neon_dot := -march=armv8.2-a+dotprod
+# On arm64, gcc's first scheduling pass makes the tiles spill. Clang has no such flag.
+FLAGS_neon := $(shell $(MPICC) -Werror -fno-schedule-insns -E - </dev/null >/dev/null 2>&1 && echo -fno-schedule-insns)
+FLAGS_neon_dot := $(FLAGS_neon) -march=armv8.2-a+dotprod
 set_flags = $(FLAGS_$(1)) -DISA_SET=$(1) -DVEC_HEADER='"kernels/simd/$(firstword $(subst _, ,$(1))).h"'
 
 SOURCES := $(sort $(wildcard $(foreach top,kernels sim io mpi,$(top)/*.c $(top)/*/*.c)))

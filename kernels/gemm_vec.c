@@ -35,19 +35,19 @@ struct strip {
     const float *panel;
 };
 
-INLINE void run_tile(const struct strip *s, size_t first, int rows, int vecs, size_t width)
+INLINE void run_tile(const struct strip *s, size_t first, int rows, int vecs, size_t width, size_t a_step)
 {
     vec sum[TILE_ROWS][TILE_VECS];
     const float *a[TILE_ROWS];
     UNROLL
     for (int r = 0; r < rows; r++) {
-        a[r] = s->a[first + r] + s->first_k * s->a_step;
+        a[r] = s->a[first + r] + s->first_k * a_step;
         UNROLL
         for (size_t v = 0; v < (size_t)vecs; v++)
             sum[r][v] = s->start ? vec_load_upto(s->start[first + r] + s->column + v * VEC_LANES, width - v * VEC_LANES)
                                  : vec_splat(0);
     }
-    tile_fma(sum, a, s->a_step, s->panel, TILE_COLUMNS, s->depth, rows, vecs);
+    tile_fma(sum, a, a_step, s->panel, TILE_COLUMNS, s->depth, rows, vecs);
     UNROLL
     for (int r = 0; r < rows; r++) {
         float *out = s->out[first + r] + s->column;
@@ -57,30 +57,37 @@ INLINE void run_tile(const struct strip *s, size_t first, int rows, int vecs, si
     }
 }
 
-INLINE void run_rows(const struct strip *s, size_t rows, int vecs, size_t width)
+/* Small tiles leave the units idle, so 8 rows go as 4 + 4 and 10 as 5 + 5. */
+INLINE void run_rows(const struct strip *s, size_t rows, int vecs, size_t width, size_t a_step)
 {
     size_t r = 0;
-    for (; rows - r >= TILE_ROWS && rows - r != 8; r += TILE_ROWS) /* 4 + 4 keeps the units busier than 6 + 2 */
-        run_tile(s, r, TILE_ROWS, vecs, width);
+    for (; rows - r > 10 || rows - r == 6; r += TILE_ROWS)
+        run_tile(s, r, TILE_ROWS, vecs, width, a_step);
+    for (; rows - r >= 9 || rows - r == 5; r += 5)
+        run_tile(s, r, 5, vecs, width, a_step);
     for (; rows - r >= 4; r += 4)
-        run_tile(s, r, 4, vecs, width);
-    for (; rows - r >= 2; r += 2)
-        run_tile(s, r, 2, vecs, width);
-    if (r < rows)
-        run_tile(s, r, 1, vecs, width);
+        run_tile(s, r, 4, vecs, width, a_step);
+    if (rows - r == 3)
+        run_tile(s, r, 3, vecs, width, a_step);
+    else if (rows - r == 2)
+        run_tile(s, r, 2, vecs, width, a_step);
+    else if (r < rows)
+        run_tile(s, r, 1, vecs, width, a_step);
 }
 
 static void run_strip(struct strip s, size_t rows)
 {
-    if (s.width == TILE_COLUMNS) {
-        run_rows(&s, rows, TILE_VECS, TILE_COLUMNS);
-        return;
+    const size_t two = 2 * (size_t)VEC_LANES;
+    if (s.width == TILE_COLUMNS && s.a_step == 1) {
+        run_rows(&s, rows, TILE_VECS, TILE_COLUMNS, 1);
+    } else if (s.width == TILE_COLUMNS) {
+        run_rows(&s, rows, TILE_VECS, TILE_COLUMNS, s.a_step);
+    } else {
+        for (; TILE_VECS > 2 && s.width >= two; s.width -= two, s.column += two, s.panel += two)
+            run_rows(&s, rows, 2, two, s.a_step);
+        for (size_t n; (n = size_min(s.width, VEC_LANES)); s.width -= n, s.column += n, s.panel += n)
+            run_rows(&s, rows, 1, n, s.a_step);
     }
-    for (; TILE_VECS > 2 && s.width >= 2 * (size_t)VEC_LANES;
-         s.width -= 2 * (size_t)VEC_LANES, s.column += 2 * (size_t)VEC_LANES, s.panel += 2 * (size_t)VEC_LANES)
-        run_rows(&s, rows, 2, 2 * (size_t)VEC_LANES);
-    for (size_t width; (width = size_min(s.width, VEC_LANES)); s.width -= width, s.column += width, s.panel += width)
-        run_rows(&s, rows, 1, width);
 }
 
 static void run_block(struct strip s, const struct packed *b, size_t rows)

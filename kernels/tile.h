@@ -10,8 +10,10 @@ enum { TILE_ROWS = 6, TILE_VECS = VEC_REGISTERS / 8, TILE_COLUMNS = TILE_VECS * 
 INLINE void tile_fma(vec sum[TILE_ROWS][TILE_VECS], const float *const *a, size_t a_step, const float *b, size_t b_step,
                      size_t depth, int rows, int vecs)
 {
-    _Pragma("GCC unroll 2") for (size_t k = 0; k < depth; k++)
-    {
+#if VEC_REGISTERS == 16 /* a larger tile hides the loop by itself, and unrolling it runs out of registers */
+#pragma GCC unroll 2
+#endif
+    for (size_t k = 0; k < depth; k++) {
         vec weights[TILE_VECS];
         UNROLL
         for (int v = 0; v < vecs; v++)

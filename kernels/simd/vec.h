@@ -9,7 +9,11 @@
 
 /* For functions whose loop bounds are constants at each call, so that their arrays of vectors stay in registers. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__ /* given a count, it unrolls before it inlines, and the arrays stay in memory */
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #define VEC_TYPES(lanes)                                                                                               \
     typedef float vec __attribute__((vector_size(4 * (lanes))));                                                       \
