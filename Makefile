@@ -20,8 +20,8 @@ $(AFTER_SETUP): setup
 	@:
 else
 
-BREW_BLAS := $(shell brew --prefix openblas 2>/dev/null)
-PKG_CONFIG := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(if $(BREW_BLAS),:$(BREW_BLAS)/lib/pkgconfig)" pkg-config
+BREW := $(shell brew --prefix 2>/dev/null)
+PKG_CONFIG := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(if $(BREW),:$(BREW)/opt/openblas/lib/pkgconfig)" pkg-config
 includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1)))
 libraries = $(shell $(PKG_CONFIG) --libs $(1))
 
@@ -30,8 +30,9 @@ BLAS_CFLAGS ?= $(call includes,$(BLAS_PACKAGES))
 BLAS_LIBS ?= $(call libraries,$(BLAS_PACKAGES))
 HDF5_CFLAGS ?= $(call includes,hdf5)
 HDF5_LIBS ?= $(call libraries,hdf5)
-IO_CFLAGS ?= $(call includes,cgif jansson libzip)
-IO_LIBS ?= $(call libraries,cgif jansson libzip)
+# giflib has no file for pkg-config. Its prefix is the system's, Homebrew's, or that of the other two.
+IO_CFLAGS ?= $(call includes,jansson libzip) $(if $(BREW),-isystem $(BREW)/include)
+IO_LIBS ?= $(call libraries,jansson libzip) $(if $(BREW),-L$(BREW)/lib) -lgif
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -ffp-contract=off -fno-math-errno -I.

@@ -9,7 +9,7 @@ dependencies:
   - openmpi >=5
   - hdf5 >=2 nompi*
   - openblas
-  - cgif
+  - giflib
   - jansson
   - libzip
   # for the tests
