@@ -50,7 +50,7 @@ INLINE ivec splat_group(const uint8_t *bytes)
 {
     int32_t group;
     memcpy(&group, bytes, sizeof group);
-    return (ivec){0} + group;
+    return dot_spread(group);
 }
 
 /* One vector of a panel, whose rows lie `stride` apart, from weights [lanes][depth]. */

@@ -1,37 +1,57 @@
 #include "kernels/simd/vec.h"
 #include "kernels/step.h"
 
-/* e^(-scale * x), small enough that three of them can be multiplied. */
-INLINE vec decay(const float *x, float scale)
+enum { INPUT, FORGET, CANDIDATE, OUTPUT, GATES, BLOCK_VECS = BLOCK_UNITS / VEC_LANES };
+
+/* The power of 2 that gives e^(-scale * x), small enough that three such can be multiplied. */
+INLINE vec decay_power(const float *x, float scale)
 {
-    return vec_exp2(vec_min(vec_splat(32), vec_max(vec_splat(-32), vec_load(x) * (-scale * VEC_LOG2_E))));
+    return vec_clamp(vec_load(x) * (-scale * VEC_LOG2_E), -32, 32);
 }
 
-/* With sigmoid(x) = 1 / (1 + e^-x) and tanh(x) = (1 - e^-2x) / (1 + e^-2x), each of c and h takes one division. They
- * take a pass each, since short independent chains overlap better than long ones. */
+/* With sigmoid(x) = 1 / (1 + e^-x) and tanh(x) = (1 - e^-2x) / (1 + e^-2x), c takes one division. Leaves the output
+ * gate's denominator in h. */
+INLINE void update_cell(float *h, float *c, const float *gates)
+{
+    vec decay[GATES];
+    UNROLL
+    for (size_t g = 0; g < GATES; g++)
+        decay[g] = decay_power(gates + g * BLOCK_UNITS, g == CANDIDATE ? 2 : 1);
+    vec_exp2_each(decay, GATES);
+    vec forget = 1.0F + decay[FORGET], input = (1.0F + decay[INPUT]) * (1.0F + decay[CANDIDATE]);
+    vec_store(c, vec_fma(vec_load(c), input, (1.0F - decay[CANDIDATE]) * forget) / (input * forget));
+    vec_store(h, 1.0F + decay[OUTPUT]);
+}
+
+/* The n vectors of units that start a row. */
+INLINE void finish_h(float *h, const float *c, size_t stride, int n)
+{
+    vec decay[VEC_CHAINS];
+    UNROLL
+    for (int i = 0; i < n; i++)
+        decay[i] = decay_power(c + i / BLOCK_VECS * stride + (size_t)i % BLOCK_VECS * VEC_LANES, 2);
+    vec_exp2_each(decay, n);
+    UNROLL
+    for (int i = 0; i < n; i++) {
+        float *at = h + i / BLOCK_VECS * stride + (size_t)i % BLOCK_VECS * VEC_LANES;
+        vec_store(at, (1.0F - decay[i]) / ((1.0F + decay[i]) * vec_load(at)));
+    }
+}
+
 static void lstm_cells(float *h, float *c, size_t stride, const float *gates, size_t rows)
 {
-    enum { INPUT = 0, FORGET = BLOCK_UNITS, CANDIDATE = 2 * BLOCK_UNITS, OUTPUT = 3 * BLOCK_UNITS };
-    for (size_t r = 0; r < rows; r++) {
-        UNROLL
-        for (size_t u = 0; u < BLOCK_UNITS; u += VEC_LANES) {
-            const float *gate = gates + r * BLOCK_GATES + u;
-            float *cell = c + r * stride + u;
-            vec candidate = decay(gate + CANDIDATE, 2), forget = 1.0F + decay(gate + FORGET, 1);
-            vec input = (1.0F + decay(gate + INPUT, 1)) * (1.0F + candidate);
-            vec_store(cell, vec_fma(vec_load(cell), input, (1.0F - candidate) * forget) / (input * forget));
-        }
-    }
-    for (size_t r = 0; r < rows; r++) {
-        UNROLL
-        for (size_t u = 0; u < BLOCK_UNITS; u += VEC_LANES) {
-            vec cell = decay(c + r * stride + u, 2), output = decay(gates + r * BLOCK_GATES + OUTPUT + u, 1);
-            vec_store(h + r * stride + u, (1.0F - cell) / ((1.0F + cell) * (1.0F + output)));
-        }
-    }
+    enum { TOGETHER = VEC_CHAINS / BLOCK_VECS };
+    for (size_t r = 0; r < rows; r++)
+        for (size_t u = 0; u < BLOCK_UNITS; u += VEC_LANES)
+            update_cell(h + r * stride + u, c + r * stride + u, gates + r * BLOCK_GATES + u);
+    size_t r = 0;
+    for (; rows - r >= TOGETHER; r += TOGETHER)
+        finish_h(h + r * stride, c + r * stride, stride, VEC_CHAINS);
+    for (; r < rows; r++)
+        finish_h(h + r * stride, c + r * stride, stride, BLOCK_VECS);
 }
 
-enum { DOT_OUTPUTS = 3, BLOCK_VECS = BLOCK_UNITS / VEC_LANES };
+enum { DOT_OUTPUTS = 3 };
 
 INLINE void add_products(vec sum[DOT_OUTPUTS][BLOCK_VECS], const float *w, size_t stride, const float *x, size_t size,
                          int outputs)

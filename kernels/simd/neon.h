@@ -42,7 +42,8 @@ INLINE void vec_store_bytes(uint8_t *to, ivec v)
 #define DOT_NARROW 0
 #define DOT_OFFSET 0
 
-/* Every lane of h is the same, and naming one spares the copying. */
+#define dot_spread(group) ((ivec){group}) /* the instruction itself repeats one lane */
+
 INLINE ivec dot_add(ivec sum, ivec h, ivec w)
 {
     return vdotq_laneq_s32(sum, (int8x16_t)w, (int8x16_t)h, 0);

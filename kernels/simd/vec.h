@@ -22,6 +22,7 @@
 /* Each gives VEC_LANES, VEC_REGISTERS, vec_splat, vec_fma, vec_sqrt, vec_min and vec_max (a NaN second operand comes
  * through), vec_store_bytes (the low byte of each lane), and the product of bytes:
  *   dot_add(sum, h, w)  adds to each 32-bit lane the products of its four bytes of h and w; h carries DOT_OFFSET
+ *   dot_spread(group)   four bytes of h, ready for every lane
  *   DOT_NARROW          1 if it keeps two 16-bit sums in each lane, one for each pair of bytes
  *   dot_widen(sum)      the 32-bit total of each lane */
 #ifndef VEC_HEADER
@@ -30,6 +31,9 @@
 #endif
 #include VEC_HEADER
 
+#ifndef dot_spread
+#define dot_spread(group) ((ivec){0} + (group))
+#endif
 #if !DOT_NARROW
 #define dot_widen(sum) (sum)
 #endif
@@ -96,16 +100,36 @@ INLINE float vec_sum(vec v)
 /* Adding this leaves the nearest integer in a float's low bits. */
 #define VEC_ROUNDER 0x1.8p23F
 
-/* 2^x for x in [-126, 126], to 3e-7. The polynomial is a minimax fit on [-1/2, 1/2]. */
+enum { VEC_CHAINS = 4 };
+
+/* Replaces each of n <= VEC_CHAINS vectors x in [-126, 126] by 2^x, to 3e-7. The polynomial is a minimax fit on
+ * [-1/2, 1/2]. Each is one long chain, so they go in step, where a CPU can overlap them. */
+INLINE void vec_exp2_each(vec *x, int n)
+{
+    static const float TERMS[] = {0.00132647273F, 0.00967151299F, 0.0555073358F, 0.240222424F, 0.693147004F, 1};
+    typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
+    vec whole[VEC_CHAINS], rest[VEC_CHAINS];
+    UNROLL
+    for (int i = 0; i < n; i++) {
+        whole[i] = x[i] + (VEC_ROUNDER + 127);
+        rest[i] = x[i] - (whole[i] - (VEC_ROUNDER + 127));
+        x[i] = vec_splat(TERMS[0]);
+    }
+    UNROLL
+    for (size_t term = 1; term < COUNT_OF(TERMS); term++) {
+        UNROLL
+        for (int i = 0; i < n; i++)
+            x[i] = vec_fma(x[i], rest[i], vec_splat(TERMS[term]));
+    }
+    UNROLL
+    for (int i = 0; i < n; i++)
+        x[i] *= (vec)((uvec)whole[i] << 23);
+}
+
 INLINE vec vec_exp2(vec x)
 {
-    typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
-    vec shifted = x + (VEC_ROUNDER + 127), r = x - (shifted - (VEC_ROUNDER + 127));
-    vec p = vec_fma(vec_splat(0.00132647273F), r, vec_splat(0.00967151299F));
-    p = vec_fma(p, r, vec_splat(0.0555073358F));
-    p = vec_fma(p, r, vec_splat(0.240222424F));
-    p = vec_fma(p, r, vec_splat(0.693147004F));
-    return vec_fma(p, r, vec_splat(1)) * (vec)((uvec)shifted << 23);
+    vec_exp2_each(&x, 1);
+    return x;
 }
 
 #define VEC_LOG2_E 1.44269504F
