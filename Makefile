@@ -41,7 +41,7 @@ COMPILE = $(MPICC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 # Every folder of libraries is also searched at run time, so that nothing needs LD_LIBRARY_PATH.
 comma := ,
 with_rpath = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)))
-LIBS = $(call with_rpath,$(BLAS_LIBS) $(HDF5_LIBS) $(IO_LIBS)) -lm
+LIBS = $(call with_rpath,$(BLAS_LIBS) $(HDF5_LIBS) $(IO_LIBS)) -ldl -lm
 
 # Each kernels/NAME_vec.c is compiled once for every instruction set; kernels/simd/isa.h lists the same sets.
 MACHINE := $(shell $(MPICC) -dumpmachine 2>/dev/null)
@@ -79,6 +79,7 @@ $(BUILD)/io/%.o: LIBRARY_CFLAGS = $(HDF5_CFLAGS) $(IO_CFLAGS)
 MODEL := sim/model/box-v2.h5
 $(BUILD)/io/store/read.o: LIBRARY_CFLAGS += $(if $(wildcard $(MODEL)),-DBUILTIN_MODEL='"$(MODEL)"')
 $(BUILD)/io/store/read.o: $(wildcard $(MODEL))
+$(BUILD)/io/worlds/gym.o: io/worlds/gym_helper.py
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

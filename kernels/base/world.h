@@ -12,6 +12,9 @@ enum { FRAME_SIDE = 64, FRAME_PIXELS = FRAME_SIDE * FRAME_SIDE, FRAME_BYTES = 3 
 /* The most episodes that a world plays at once. */
 enum { WORLD_BATCH = 24 };
 
+/* The most choices, or the longest vector. */
+enum { MAX_ACTIONS = 256 };
+
 /* An action is action_width floats: the index of a discrete choice, or a vector between the bounds. */
 struct action_space {
     size_t size;             /* choices, or the vector's length */

@@ -52,25 +52,26 @@ void mdnrnn_initialize(const struct mdnrnn *m, struct rng *rng)
 struct mdnrnn_trainer *mdnrnn_trainer_new(const struct mdnrnn *m, const struct mdnrnn_objective *objective,
                                           size_t max_steps, enum isa isa, struct error *err)
 {
-    struct mdnrnn_trainer t = {.m = m, .objective = *objective, .isa = isa, .max_steps = max_steps};
-    struct mdnrnn_trainer *home = arena_take(&t.arena, struct mdnrnn_trainer, 1);
+    struct mdnrnn_trainer *t = arena_new(struct mdnrnn_trainer, err);
+    if (!t)
+        return NULL;
+    *t = (struct mdnrnn_trainer){t->arena, m, *objective, isa, .max_steps = max_steps};
     size_t rows = GROUP * max_steps;
-    stage_take(&t.gates, &t.arena, STAGE_GATES, m, rows, isa);
-    stage_take(&t.readout, &t.arena, STAGE_READOUT, m, rows, isa);
-    t.mixture = (struct mixture){m->components, m->z, MDN_LOGSTD_MIN, MDN_LOGSTD_MAX,
-                                 arena_take(&t.arena, float, m->components)};
-    t.first = arena_take(&t.arena, size_t, max_steps + 2);
-    t.cell = arena_bytes(&t.arena, rows, m->hidden * sizeof(float));
-    t.d_h = arena_bytes(&t.arena, rows, m->hidden * sizeof(float));
-    t.d_cell = arena_bytes(&t.arena, GROUP, m->hidden * sizeof(float));
-    t.zeros = arena_take(&t.arena, float, m->hidden);
-    t.target = arena_take(&t.arena, float, m->z);
-    if (!arena_check(&t.arena, err)) {
-        arena_free(&t.arena);
+    stage_take(&t->gates, &t->arena, STAGE_GATES, m, rows, isa);
+    stage_take(&t->readout, &t->arena, STAGE_READOUT, m, rows, isa);
+    t->mixture = (struct mixture){m->components, m->z, MDN_LOGSTD_MIN, MDN_LOGSTD_MAX,
+                                  arena_take(&t->arena, float, m->components)};
+    t->first = arena_take(&t->arena, size_t, max_steps + 2);
+    t->cell = arena_bytes(&t->arena, rows, m->hidden * sizeof(float));
+    t->d_h = arena_bytes(&t->arena, rows, m->hidden * sizeof(float));
+    t->d_cell = arena_bytes(&t->arena, GROUP, m->hidden * sizeof(float));
+    t->zeros = arena_take(&t->arena, float, m->hidden);
+    t->target = arena_take(&t->arena, float, m->z);
+    if (!arena_check(&t->arena, err)) {
+        arena_free(&t->arena);
         return NULL;
     }
-    *home = t;
-    return home;
+    return t;
 }
 
 void mdnrnn_trainer_free(struct mdnrnn_trainer *t)

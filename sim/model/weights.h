@@ -4,7 +4,7 @@
 #include "kernels/base/bundle.h"
 
 /* The limits on a model's sizes. */
-enum { MAX_Z = 1024, MAX_HIDDEN = 4096, MAX_COMPONENTS = 64, MAX_ACTIONS = 256 };
+enum { MAX_Z = 1024, MAX_HIDDEN = 4096, MAX_COMPONENTS = 64 };
 
 struct layer {
     float *weight, *bias;
