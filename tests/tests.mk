@@ -14,7 +14,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/libctrlES.a
 PYTHON ?= $(shell sh .ci/setup --python)
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test test-unit test-sanitize test-program test-slurm lint format $(UNIT_TESTS:%=%.run)
+.PHONY: test test-unit test-sanitize test-program test-slurm test-macos test-arm64 objects lint format $(UNIT_TESTS:%=%.run)
 
 test:
 	@$(MAKE) $(IN_PARALLEL) all test-unit
@@ -34,6 +34,11 @@ test-program: ctrlES
 # Starts a throwaway Slurm; needs root, and Debian's slurm-wlm and munge.
 test-slurm: ctrlES
 	$(PYTHON) -m pytest -q tests/checks/slurm_cluster.py
+
+test-macos test-arm64:
+	+tests/checks/$(@:test-%=%).sh
+
+objects: $(BUILD)/mpi/main.o $(OBJECTS)
 
 files = $(sort $(shell find kernels sim io mpi tests slurm docs -name '$(1)'))
 PYTHON_FILES = $(call files,*.py)

@@ -1,0 +1,67 @@
+"""Files as h5py users write them, seen through `ctrlES info`."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from conftest import Program
+
+
+def listing(ctrles: Program, path: str) -> dict[str, str]:
+    lines = ctrles("info", path).stdout.splitlines()
+    return {line.split()[0]: " ".join(line.split()[1:]) for line in lines if line.startswith("  /")}
+
+
+@pytest.mark.parametrize("libver", ["earliest", "v110"])
+def test_every_common_type_is_read(ctrles: Program, tmp_path: Path, libver: str) -> None:
+    numbers = ["i1", "u1", ">i2", "u4", "i8", "f2", ">f4", "f8"]
+    with h5py.File(tmp_path / "my fïle.h5", "w", libver=(libver, "v110")) as f:
+        for dtype in numbers:
+            f[f"n/{dtype}"] = np.array([1, 100], dtype)
+        f["flag"], f["variable"], f["fixed"] = True, "café", np.array([b"ab", b"c"])
+        f["escape"] = "\x1b[2J"
+        f["table"] = np.array([(b"x", 1.5)], [("name", "S1"), ("score", "f8")])
+        f.create_dataset("packed", data=np.ones((30, 40), "f4"), compression="gzip", shuffle=True)
+        f["packed"].attrs["description"] = "all ones"
+        f["nothing"], f["loop"] = h5py.Empty("f4"), f["/"]
+    assert listing(ctrles, "my fïle.h5") == {
+        **{f"/n/{dtype}": "= 1 100" for dtype in numbers},
+        "/flag": "= 1",
+        "/variable": '= "café"',
+        "/fixed": '= "ab" "c"',
+        "/escape": '= "?[2J"',
+        "/table/name": "text [1]",
+        "/table/score": "float64 [1]",
+        "/packed": "float32 [30, 40] all ones",
+    }
+
+
+def test_no_other_file_is_opened(ctrles: Program, tmp_path: Path) -> None:
+    with h5py.File(tmp_path / "other.h5", "w") as f:
+        f["x"] = [5]
+    with h5py.File(tmp_path / "link.h5", "w") as f:
+        f["outer"], f["soft"] = h5py.ExternalLink("other.h5", "/"), h5py.SoftLink("/outer/x")
+    with h5py.File(tmp_path / "raw.h5", "w") as f:
+        f.create_dataset("x", (4,), "u1", external=[("other.h5", 0, 4)])
+    with h5py.File(tmp_path / "virtual.h5", "w") as f:
+        layout = h5py.VirtualLayout((1,), "i8")
+        layout[:] = h5py.VirtualSource("other.h5", "x", (1,))
+        f.create_virtual_dataset("x", layout)
+    assert listing(ctrles, "link.h5") == {}
+    assert "another file" in ctrles.refuses("info", "raw.h5")
+    assert "another file" in ctrles.refuses("info", "virtual.h5")
+
+
+def test_what_cannot_be_read_is_named(ctrles: Program, tmp_path: Path) -> None:
+    with h5py.File(tmp_path / "newer.h5", "w") as f:
+        f.attrs["format_version"] = 2
+    with h5py.File(tmp_path / "vast.h5", "w") as f:
+        f.create_dataset("x", (2**30, 2**30), "f4", chunks=(8, 8))
+    with h5py.File(tmp_path / "lzf.h5", "w") as f:
+        f.create_dataset("x", data=np.zeros(1000), compression="lzf")
+    (tmp_path / "cut.h5").write_bytes((tmp_path / "lzf.h5").read_bytes()[:-10])
+    causes = {"newer": "newer ctrlES", "vast": "can hold", "lzf": "gzip", "cut": "cut short", "absent": "No such file"}
+    for name, cause in causes.items():
+        message = ctrles.refuses("info", f"{name}.h5")
+        assert cause in message and f"{name}.h5" in message
