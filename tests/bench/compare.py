@@ -55,12 +55,11 @@ ROWS = {
 }
 
 
-def run_bench(program: str, ranks: int, job: str, row: Row, figure: str = "seconds") -> float:
+def run_bench(o: argparse.Namespace, ranks: int, job: str, row: Row, figure: str = "seconds") -> float:
     """The number that `ctrlES bench` prints after `figure`."""
     sizes = [f"--{name}={value}" for name, value in row.sizes.items()]
-    launcher = shlex.split(os.environ.get("MPIRUN", "mpirun --allow-run-as-root --oversubscribe --bind-to none"))
     repeats = "--repeats=5" if job == "dream" else "--repeats=1"
-    command = [*launcher, "-np", str(ranks), program, "bench", job, repeats, *sizes, *row.options]
+    command = [*shlex.split(o.launcher), "-np", str(ranks), o.program, "bench", job, repeats, *sizes, *row.options]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     return float(next(line for line in output.splitlines() if line.startswith(figure + " ")).split()[1])
 
@@ -109,11 +108,11 @@ def peer_timer(row: Row, choices_file: Path) -> tuple[str, Timer]:
     return choices[key], functools.partial(peers.seconds, jobs[choices[key]])
 
 
-def seconds_at_peak(program: str, ranks: int, row: Row) -> float:
+def seconds_at_peak(o: argparse.Namespace, ranks: int, row: Row) -> float:
     """What the dream's 8-bit products would take: the gates, 5 logits, 2 heads and one component."""
     n = argparse.Namespace(**SIZES | row.sizes)
     products: int = n.popsize * n.rollouts * n.steps * n.hidden * (4 * n.hidden + peers.K + 2 + 2 * n.z)
-    return products / 1e9 / run_bench(program, ranks, "peak", row, "int8")
+    return products / 1e9 / run_bench(o, ranks, "peak", row, "int8")
 
 
 def compare(name: str, o: argparse.Namespace) -> bool:
@@ -123,10 +122,10 @@ def compare(name: str, o: argparse.Namespace) -> bool:
     if row.against == "peer":
         label, other = peer_timer(row, o.choices)
     elif row.against == "peak":
-        label, other = "the int8 peak", functools.partial(seconds_at_peak, o.program, ranks, row)
+        label, other = "the int8 peak", functools.partial(seconds_at_peak, o, ranks, row)
     else:
-        label, other = f"{o.ranks} ranks, not {ranks}", functools.partial(run_bench, o.program, o.ranks, row.job, row)
-    pairs = [(run_bench(o.program, ranks, row.job, row), other()) for _ in range(o.rounds)]
+        label, other = f"{o.ranks} ranks, not {ranks}", functools.partial(run_bench, o, o.ranks, row.job, row)
+    pairs = [(run_bench(o, ranks, row.job, row), other()) for _ in range(o.rounds)]
     ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
     ratios = [b / a for a, b in pairs]
     ratio = statistics.median(ratios)
@@ -143,6 +142,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("--program", default="./ctrlES")
+    parser.add_argument("--launcher", default="mpirun --allow-run-as-root --oversubscribe --bind-to none")
     parser.add_argument("--ranks", type=int, default=os.cpu_count(), help="by default one a CPU, as the peers take")
     parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
     parser.add_argument("--choices", type=Path, default=Path("build/peers.json"))
