@@ -13,6 +13,7 @@ static const struct job {
     const char *name, *work;
     bool (*run)(struct bench *b, struct error *err);
 } JOBS[] = {
+    {"cma", "20 generations of ask and tell, on a fitness that costs nothing", bench_cma},
     {"peak", "products that never leave the registers, in GMAC/s over all ranks", bench_peak},
 };
 
