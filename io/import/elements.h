@@ -3,6 +3,8 @@
 
 #include "kernels/base/tensor.h"
 
+#include <stdint.h>
+
 struct element {
     char kind;   /* NumPy's letters f, i, u and b, and B for bfloat16; 0 if it is none that we read */
     size_t size; /* bytes */
@@ -14,6 +16,10 @@ struct element element_parse(const char *type);
 
 /* The type of ours that holds it. */
 enum dtype element_dtype(struct element e);
+
+/* One element's bits, with an integer's sign extended, and its value. */
+uint64_t element_bits(const void *at, struct element e);
+double element_value(const void *at, struct element e);
 
 /* Fills row-major `out`, of element_dtype or DTYPE_F32, from elements that are strides [shape.rank] elements apart. */
 void elements_gather(void *out, enum dtype dtype, const void *from, struct element e, struct shape shape,

@@ -15,7 +15,7 @@ struct npy {
     const char *path;
     FILE *file;
     size_t start;        /* of the data, in the file */
-    unsigned char *held; /* a file in Fortran order has no slices, so all of it is here, in row-major order */
+    unsigned char *held; /* a file in Fortran order has no slices, so it is all here, row-major, as element_dtype */
 };
 
 bool npy_open(struct npy *n, const char *path, struct error *err);
