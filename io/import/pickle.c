@@ -30,58 +30,58 @@ enum { TO_MARK = 255 };
 static const struct opcode {
     enum action action;
     enum pickled_kind kind;
-    struct element operand; /* the number that follows the opcode */
-    unsigned char takes;    /* how many values leave the stack */
+    char operand[4];     /* the NumPy type of the number that follows the opcode */
+    unsigned char takes; /* how many values leave the stack */
     bool truth;
 } OPCODES[256] = {
-    [0x80] = {SKIP, .operand = {'u', 1}},                            /* PROTO */
-    [0x95] = {SKIP, .operand = {'u', 8}},                            /* FRAME */
-    ['.'] = {STOP, .takes = 1},                                      /* STOP */
-    ['('] = {.action = MARK},                                        /* MARK */
-    ['0'] = {POP, .takes = 1},                                       /* POP */
-    ['1'] = {POP, .takes = TO_MARK},                                 /* POP_MARK */
-    ['q'] = {PUT, .operand = {'u', 1}},                              /* BINPUT */
-    ['r'] = {PUT, .operand = {'u', 4}},                              /* LONG_BINPUT */
-    [0x94] = {.action = PUT},                                        /* MEMOIZE */
-    ['h'] = {GET, .operand = {'u', 1}},                              /* BINGET */
-    ['j'] = {GET, .operand = {'u', 4}},                              /* LONG_BINGET */
-    ['N'] = {COLLECT, .kind = PICKLED_NONE},                         /* NONE */
-    [0x88] = {SCALAR_VALUE, .kind = PICKLED_INT, .truth = true},     /* NEWTRUE */
-    [0x89] = {SCALAR_VALUE, .kind = PICKLED_INT},                    /* NEWFALSE */
-    ['K'] = {SCALAR_VALUE, PICKLED_INT, .operand = {'u', 1}},        /* BININT1 */
-    ['M'] = {SCALAR_VALUE, PICKLED_INT, .operand = {'u', 2}},        /* BININT2 */
-    ['J'] = {SCALAR_VALUE, PICKLED_INT, .operand = {'i', 4}},        /* BININT */
-    ['G'] = {SCALAR_VALUE, PICKLED_REAL, .operand = {'f', 8, true}}, /* BINFLOAT */
-    [0x8a] = {SIZED_VALUE, PICKLED_INT, .operand = {'u', 1}},        /* LONG1 */
-    [0x8b] = {SIZED_VALUE, PICKLED_INT, .operand = {'u', 4}},        /* LONG4 */
-    [0x8c] = {SIZED_VALUE, PICKLED_TEXT, .operand = {'u', 1}},       /* SHORT_BINUNICODE */
-    ['X'] = {SIZED_VALUE, PICKLED_TEXT, .operand = {'u', 4}},        /* BINUNICODE */
-    [0x8d] = {SIZED_VALUE, PICKLED_TEXT, .operand = {'u', 8}},       /* BINUNICODE8 */
-    ['C'] = {SIZED_VALUE, PICKLED_BYTES, .operand = {'u', 1}},       /* SHORT_BINBYTES */
-    ['B'] = {SIZED_VALUE, PICKLED_BYTES, .operand = {'u', 4}},       /* BINBYTES */
-    [0x8e] = {SIZED_VALUE, PICKLED_BYTES, .operand = {'u', 8}},      /* BINBYTES8 */
-    [0x96] = {SIZED_VALUE, PICKLED_BYTES, .operand = {'u', 8}},      /* BYTEARRAY8 */
-    ['}'] = {COLLECT, .kind = PICKLED_DICT},                         /* EMPTY_DICT */
-    [']'] = {COLLECT, .kind = PICKLED_LIST},                         /* EMPTY_LIST */
-    [')'] = {COLLECT, .kind = PICKLED_LIST},                         /* EMPTY_TUPLE */
-    [0x8f] = {COLLECT, .kind = PICKLED_LIST},                        /* EMPTY_SET */
-    [0x85] = {COLLECT, PICKLED_LIST, .takes = 1},                    /* TUPLE1 */
-    [0x86] = {COLLECT, PICKLED_LIST, .takes = 2},                    /* TUPLE2 */
-    [0x87] = {COLLECT, PICKLED_LIST, .takes = 3},                    /* TUPLE3 */
-    ['t'] = {COLLECT, PICKLED_LIST, .takes = TO_MARK},               /* TUPLE */
-    [0x91] = {COLLECT, PICKLED_LIST, .takes = TO_MARK},              /* FROZENSET */
-    [0x93] = {COLLECT, PICKLED_GLOBAL, .takes = 2},                  /* STACK_GLOBAL */
-    ['Q'] = {COLLECT, PICKLED_REFERENCE, .takes = 1},                /* BINPERSID */
-    ['a'] = {EXTEND, PICKLED_LIST, .takes = 1},                      /* APPEND */
-    ['e'] = {EXTEND, PICKLED_LIST, .takes = TO_MARK},                /* APPENDS */
-    [0x90] = {EXTEND, PICKLED_LIST, .takes = TO_MARK},               /* ADDITEMS */
-    ['s'] = {EXTEND, PICKLED_DICT, .takes = 2},                      /* SETITEM */
-    ['u'] = {EXTEND, PICKLED_DICT, .takes = TO_MARK},                /* SETITEMS */
-    ['c'] = {GLOBAL, .kind = PICKLED_GLOBAL},                        /* GLOBAL */
-    ['R'] = {CALL, PICKLED_OBJECT, .takes = 2},                      /* REDUCE */
-    [0x81] = {CALL, PICKLED_OBJECT, .takes = 2},                     /* NEWOBJ */
-    [0x92] = {CALL, PICKLED_OBJECT, .takes = 3},                     /* NEWOBJ_EX */
-    ['b'] = {BUILD, .takes = 1},                                     /* BUILD */
+    [0x80] = {SKIP, .operand = "u1"},                            /* PROTO */
+    [0x95] = {SKIP, .operand = "u8"},                            /* FRAME */
+    ['.'] = {STOP, .takes = 1},                                  /* STOP */
+    ['('] = {.action = MARK},                                    /* MARK */
+    ['0'] = {POP, .takes = 1},                                   /* POP */
+    ['1'] = {POP, .takes = TO_MARK},                             /* POP_MARK */
+    ['q'] = {PUT, .operand = "u1"},                              /* BINPUT */
+    ['r'] = {PUT, .operand = "u4"},                              /* LONG_BINPUT */
+    [0x94] = {.action = PUT},                                    /* MEMOIZE */
+    ['h'] = {GET, .operand = "u1"},                              /* BINGET */
+    ['j'] = {GET, .operand = "u4"},                              /* LONG_BINGET */
+    ['N'] = {COLLECT, .kind = PICKLED_NONE},                     /* NONE */
+    [0x88] = {SCALAR_VALUE, .kind = PICKLED_INT, .truth = true}, /* NEWTRUE */
+    [0x89] = {SCALAR_VALUE, .kind = PICKLED_INT},                /* NEWFALSE */
+    ['K'] = {SCALAR_VALUE, PICKLED_INT, .operand = "u1"},        /* BININT1 */
+    ['M'] = {SCALAR_VALUE, PICKLED_INT, .operand = "u2"},        /* BININT2 */
+    ['J'] = {SCALAR_VALUE, PICKLED_INT, .operand = "i4"},        /* BININT */
+    ['G'] = {SCALAR_VALUE, PICKLED_REAL, .operand = ">f8"},      /* BINFLOAT */
+    [0x8a] = {SIZED_VALUE, PICKLED_INT, .operand = "u1"},        /* LONG1 */
+    [0x8b] = {SIZED_VALUE, PICKLED_INT, .operand = "u4"},        /* LONG4 */
+    [0x8c] = {SIZED_VALUE, PICKLED_TEXT, .operand = "u1"},       /* SHORT_BINUNICODE */
+    ['X'] = {SIZED_VALUE, PICKLED_TEXT, .operand = "u4"},        /* BINUNICODE */
+    [0x8d] = {SIZED_VALUE, PICKLED_TEXT, .operand = "u8"},       /* BINUNICODE8 */
+    ['C'] = {SIZED_VALUE, PICKLED_BYTES, .operand = "u1"},       /* SHORT_BINBYTES */
+    ['B'] = {SIZED_VALUE, PICKLED_BYTES, .operand = "u4"},       /* BINBYTES */
+    [0x8e] = {SIZED_VALUE, PICKLED_BYTES, .operand = "u8"},      /* BINBYTES8 */
+    [0x96] = {SIZED_VALUE, PICKLED_BYTES, .operand = "u8"},      /* BYTEARRAY8 */
+    ['}'] = {COLLECT, .kind = PICKLED_DICT},                     /* EMPTY_DICT */
+    [']'] = {COLLECT, .kind = PICKLED_LIST},                     /* EMPTY_LIST */
+    [')'] = {COLLECT, .kind = PICKLED_LIST},                     /* EMPTY_TUPLE */
+    [0x8f] = {COLLECT, .kind = PICKLED_LIST},                    /* EMPTY_SET */
+    [0x85] = {COLLECT, PICKLED_LIST, .takes = 1},                /* TUPLE1 */
+    [0x86] = {COLLECT, PICKLED_LIST, .takes = 2},                /* TUPLE2 */
+    [0x87] = {COLLECT, PICKLED_LIST, .takes = 3},                /* TUPLE3 */
+    ['t'] = {COLLECT, PICKLED_LIST, .takes = TO_MARK},           /* TUPLE */
+    [0x91] = {COLLECT, PICKLED_LIST, .takes = TO_MARK},          /* FROZENSET */
+    [0x93] = {COLLECT, PICKLED_GLOBAL, .takes = 2},              /* STACK_GLOBAL */
+    ['Q'] = {COLLECT, PICKLED_REFERENCE, .takes = 1},            /* BINPERSID */
+    ['a'] = {EXTEND, PICKLED_LIST, .takes = 1},                  /* APPEND */
+    ['e'] = {EXTEND, PICKLED_LIST, .takes = TO_MARK},            /* APPENDS */
+    [0x90] = {EXTEND, PICKLED_LIST, .takes = TO_MARK},           /* ADDITEMS */
+    ['s'] = {EXTEND, PICKLED_DICT, .takes = 2},                  /* SETITEM */
+    ['u'] = {EXTEND, PICKLED_DICT, .takes = TO_MARK},            /* SETITEMS */
+    ['c'] = {GLOBAL, .kind = PICKLED_GLOBAL},                    /* GLOBAL */
+    ['R'] = {CALL, PICKLED_OBJECT, .takes = 2},                  /* REDUCE */
+    [0x81] = {CALL, PICKLED_OBJECT, .takes = 2},                 /* NEWOBJ */
+    [0x92] = {CALL, PICKLED_OBJECT, .takes = 3},                 /* NEWOBJ_EX */
+    ['b'] = {BUILD, .takes = 1},                                 /* BUILD */
 };
 
 struct machine {
@@ -189,11 +189,12 @@ static bool recall(struct machine *m, uint64_t slot)
 static bool execute(struct machine *m, const struct opcode *op)
 {
     size_t count = 0;
-    const char *operand = consume(m, op->operand.size);
+    struct element type = element_parse(op->operand);
+    const char *operand = consume(m, type.size);
     struct pickled **taken = take(m, &count, op->takes);
     if (!operand || !taken)
         return false;
-    uint64_t number = element_bits(operand, op->operand) + op->truth;
+    uint64_t number = element_bits(operand, type) + op->truth;
     struct pickled *top = m->depth ? m->stack[m->depth - 1] : NULL;
     switch (op->action) {
     case STOP:
@@ -203,11 +204,11 @@ static bool execute(struct machine *m, const struct opcode *op)
         m->stack[m->depth++] = NULL;
         return true;
     case PUT:
-        return remember(m, op->operand.size ? number : m->memo_count, top);
+        return remember(m, type.size ? number : m->memo_count, top);
     case GET:
         return recall(m, number);
     case SCALAR_VALUE:
-        return push(m, (struct pickled){op->kind, (int64_t)number, .real = element_value(operand, op->operand)});
+        return push(m, (struct pickled){op->kind, (int64_t)number, .real = element_value(operand, type)});
     case SIZED_VALUE:
         return push_sized(m, op->kind, number);
     case COLLECT:
