@@ -19,7 +19,7 @@ struct step_kernels {
     void (*gaussian)(float *z, const float *mean, const float *logstd, const float *noise, size_t n, float low,
                      float high);
 
-    /* values [rows][width] = max(values, 0) - before[r] */
+    /* values [rows][width] = max(before[r] + values, 0) - max(before[r], 0) */
     void (*relu_change)(float *values, const float *const *before, size_t rows, size_t width);
 };
 

@@ -102,13 +102,20 @@ static void gaussian(float *z, const float *mean, const float *logstd, const flo
     }
 }
 
+INLINE void relu_change_upto(float *values, const float *before, size_t n)
+{
+    vec base = vec_load_upto(before, n);
+    vec_store_upto(values, vec_relu(base + vec_load_upto(values, n)) - vec_relu(base), n);
+}
+
 static void relu_change(float *values, const float *const *before, size_t rows, size_t width)
 {
-    for (size_t r = 0; r < rows; r++, values += width)
-        for (size_t i = 0; i < width; i += VEC_LANES)
-            vec_store_upto(values + i,
-                           vec_relu(vec_load_upto(values + i, width - i)) - vec_load_upto(before[r] + i, width - i),
-                           width - i);
+    size_t whole = width - width % VEC_LANES;
+    for (size_t r = 0; r < rows; r++)
+        for (size_t i = 0; i < whole; i += VEC_LANES)
+            relu_change_upto(values + r * width + i, before[r] + i, VEC_LANES);
+    for (size_t r = 0; whole < width && r < rows; r++)
+        relu_change_upto(values + r * width + whole, before[r] + whole, width - whole);
 }
 
 const struct step_kernels ISA_BUILD(step_kernels) = {lstm_cells, dots, gaussian, relu_change};

@@ -15,6 +15,7 @@ enum {
     TAPS = VAE_KERNEL * VAE_KERNEL,
     PATCH_ROW = 3 * VAE_KERNEL,
     PATCH = VAE_KERNEL * PATCH_ROW,
+    SPAN = 16,
     FIRST_SIDE = FRAME_SIDE / 2,
     FIRST_PLACES = FIRST_SIDE * FIRST_SIDE,
     /* A batch closes at either limit, which keeps it in the cache. */
@@ -22,26 +23,31 @@ enum {
     BATCH_PLACES = 3 * FIRST_PLACES,
 };
 
-struct place {
-    uint8_t frame, y, x;
+/* Which places of one frame differ. Bits are spaced as pixels are: place (y, x) of a map with spacing s is bit x * s of
+ * rows[y + 1], between two rows of zeros. */
+struct mask {
+    uint64_t rows[FRAME_SIDE + 2];
 };
 
 /* The output of one layer. The last is the latent, with a single place. */
 struct map {
     size_t side, channels;
     struct packed weights[TAPS]; /* for each tap [in][out]; the first layer has one matrix [PATCH][out] */
-    float *base, *base_relu;     /* [side][side][channels], the backdrop's before and after the activation */
-    size_t count;                /* places of this batch that differ */
-    struct place *places;
-    float *values;   /* [count][channels]: the sums, which activate() turns into differences */
-    uint16_t *slots; /* [BATCH_FRAMES][side][side]: 1 + the index of a listed place */
+    float *base;                 /* [side][side][channels], the backdrop's sums */
+
+    size_t count; /* places of this batch that differ */
+    struct place {
+        uint16_t frame, y, x;
+    } * places;
+    float *values;   /* [count][channels]: how their sums differ, and after activate() their outputs */
+    uint16_t *slots; /* [BATCH_FRAMES][side + 2][side + 2]: 1 + a place's index, inside a border of zeros */
 };
 
-/* The rows of one matrix product. */
-struct rows {
+/* Places that meet the same taps, and the slot of the next map that lies under each. */
+struct kind {
     size_t count;
-    float **out;
-    const float **in;
+    const float **values;
+    const uint16_t **below;
 };
 
 struct encoder {
@@ -50,156 +56,167 @@ struct encoder {
     const struct step_kernels *kernels;
     size_t z, outputs;
     struct map maps[VAE_LAYERS + 1];
-    struct rows taps[TAPS];
-    const float **bases; /* one for each place */
+    struct mask masks[BATCH_FRAMES];
+    struct kind kinds[TAPS];
+    const float **in; /* room for a pointer to each place */
+    float **out;
     uint8_t backdrop[FRAME_BYTES];
-    float change[FRAME_SIDE + 2][FRAME_SIDE + 2][3]; /* one frame minus the backdrop, inside a border of zeros */
+    float change[FRAME_SIDE + 2][3 * (FRAME_SIDE + 2)]; /* one frame minus the backdrop, inside a border of zeros */
     float patches[FIRST_PLACES][PATCH];
 };
 
-static size_t position(const struct map *map, struct place p)
+static uint16_t *slot_of(const struct map *map, size_t frame, size_t y, size_t x)
 {
-    return p.y * map->side + p.x;
+    return &map->slots[(frame * (map->side + 2) + y + 1) * (map->side + 2) + x + 1];
 }
 
-static uint16_t *slot_of(const struct map *map, struct place p)
+/* Moves the mask one layer on, and lists the places that it then holds, with sums of zero. */
+static void spread(struct map *map, struct mask *mask, size_t frame)
 {
-    return &map->slots[p.frame * map->side * map->side + position(map, p)];
-}
-
-/* The sums at a place, which start from the backdrop's when it is first touched. */
-static float *touch(struct map *map, struct place p)
-{
-    uint16_t *slot = slot_of(map, p);
-    if (*slot == 0) {
-        memcpy(map->values + map->count * map->channels, map->base + position(map, p) * map->channels,
-               map->channels * sizeof(float));
-        map->places[map->count] = p;
-        *slot = (uint16_t)++map->count;
+    int shift = __builtin_ctzll(FRAME_SIDE / map->side), half = 1 << (shift - 1);
+    uint64_t places = map->side > 1 ? UINT64_MAX / (((uint64_t)1 << 2 * half) - 1) : 1;
+    size_t count = map->count;
+    struct mask next = {0};
+    for (size_t y = 0; y < map->side; y++) {
+        const uint64_t *rows = mask->rows + 2 * y;
+        uint64_t any = rows[0] | rows[1] | rows[2] | rows[3];
+        next.rows[y + 1] = map->side > 1 ? (any << half | any | any >> half | any >> 2 * half) & places : 1;
+        uint16_t *slots = slot_of(map, frame, y, 0);
+        for (any = next.rows[y + 1]; any; any &= any - 1) {
+            int x = __builtin_ctzll(any) >> shift;
+            map->places[count] = (struct place){(uint16_t)frame, (uint16_t)y, (uint16_t)x};
+            slots[x] = (uint16_t)++count;
+        }
     }
-    return map->values + (*slot - 1) * map->channels;
+    memset(map->values + map->count * map->channels, 0, (count - map->count) * map->channels * sizeof(float));
+    map->count = count;
+    *mask = next;
 }
 
-static void clear(struct map *map)
+static void clear(struct map *map, size_t frames)
 {
-    for (size_t i = 0; i < map->count; i++)
-        *slot_of(map, map->places[i]) = 0;
+    memset(map->slots, 0, frames * (map->side + 2) * (map->side + 2) * sizeof *map->slots);
     map->count = 0;
 }
 
-/* Fills e->change, and sets bit x of changed[y + 1] for each pixel that differs. */
-static void find_changes(struct encoder *e, uint64_t *changed, const uint8_t *frame)
+/* Returns a bit for each of SPAN pixels that differs. */
+static uint64_t subtract_span(float *restrict change, const uint8_t *restrict pixels, const uint8_t *restrict backdrop)
 {
-    enum { ROW = 3 * FRAME_SIDE, SPAN = 8 };
+    uint8_t differs[3 * SPAN];
+    for (int i = 0; i < 3 * SPAN; i++) {
+        change[i] = (float)(pixels[i] - backdrop[i]);
+        differs[i] = pixels[i] ^ backdrop[i];
+    }
+    uint64_t bits = 0;
+    for (size_t x = SPAN; x-- > 0;)
+        bits = 2 * bits + ((differs[3 * x] | differs[3 * x + 1] | differs[3 * x + 2]) != 0);
+    return bits;
+}
+
+static void find_changes(struct encoder *e, struct mask *mask, const uint8_t *frame)
+{
+    enum { ROW = 3 * FRAME_SIDE };
+    *mask = (struct mask){0};
     for (size_t y = 0; y < FRAME_SIDE; y++) {
         const uint8_t *row = frame + y * ROW, *back = e->backdrop + y * ROW;
         if (memcmp(row, back, ROW) == 0)
             continue;
-        for (size_t first = 0; first < FRAME_SIDE; first += SPAN) {
-            if (memcmp(row + 3 * first, back + 3 * first, 3 * (size_t)SPAN) == 0)
-                continue;
-            for (size_t x = first; x < first + SPAN; x++) {
-                int differs = 0;
-                for (size_t c = 0; c < 3; c++) {
-                    int change = row[3 * x + c] - back[3 * x + c];
-                    e->change[y + 1][x + 1][c] = (float)change;
-                    differs |= change;
-                }
-                changed[y + 1] |= (uint64_t)(differs != 0) << x;
-            }
-        }
+        for (size_t x = 0; x < FRAME_SIDE; x += SPAN)
+            if (memcmp(row + 3 * x, back + 3 * x, 3 * (size_t)SPAN) != 0)
+                mask->rows[y + 1] |= subtract_span(&e->change[y + 1][3 * (x + 1)], row + 3 * x, back + 3 * x) << x;
     }
 }
 
-/* With three input channels there is too little to scatter, so the first layer gathers each touched place's patch.
- * Leaves e->change zero. */
-static void first_layer(struct encoder *e, const uint64_t *changed, uint8_t frame)
+/* With three input channels there is too little to scatter, so the first layer gathers each place's patch. Leaves
+ * e->change zero. */
+static void first_layer(struct encoder *e, size_t frame)
 {
     struct map *map = &e->maps[0];
+    struct mask pixels = e->masks[frame];
     size_t first = map->count;
-    for (uint8_t y = 0; y < FIRST_SIDE; y++) {
-        const uint64_t *rows = changed + 2 * (size_t)y;
-        uint64_t any = rows[0] | rows[1] | rows[2] | rows[3];
-        for (any = (any << 1 | any | any >> 1 | any >> 2) & 0x5555555555555555; any; any &= any - 1) {
-            size_t left = (size_t)__builtin_ctzll(any);
-            for (size_t i = 0; i < VAE_KERNEL; i++)
-                memcpy(&e->patches[map->count - first][i * PATCH_ROW], e->change[2 * (size_t)y + i] + left,
-                       PATCH_ROW * sizeof(float));
-            touch(map, (struct place){frame, y, (uint8_t)(left / 2)});
-        }
+    spread(map, &e->masks[frame], frame);
+    for (size_t i = first, end = map->count; i < end; i++) {
+        size_t y = map->places[i].y, x = map->places[i].x;
+        for (size_t k = 0; k < VAE_KERNEL; k++)
+            memcpy(&e->patches[i - first][k * PATCH_ROW], &e->change[2 * y + k][6 * x], PATCH_ROW * sizeof(float));
     }
-    float *sums = map->values + first * map->channels;
-    e->gemm->multiply(sums, map->channels, sums, map->channels, (struct matrix){e->patches[0], PATCH, 1},
-                      &map->weights[0], map->count - first);
+    e->gemm->multiply(map->values + first * map->channels, map->channels, NULL, 0,
+                      (struct matrix){e->patches[0], PATCH, 1}, &map->weights[0], map->count - first);
     for (size_t y = 1; y <= FRAME_SIDE; y++)
-        if (changed[y])
+        if (pixels.rows[y])
             memset(e->change[y], 0, sizeof e->change[y]);
 }
 
 static void activate(struct encoder *e, struct map *map)
 {
     for (size_t i = 0; i < map->count; i++)
-        e->bases[i] = map->base_relu + position(map, map->places[i]) * map->channels;
-    e->kernels->relu_change(map->values, e->bases, map->count, map->channels);
+        e->in[i] = map->base + (map->places[i].y * map->side + map->places[i].x) * map->channels;
+    e->kernels->relu_change(map->values, e->in, map->count, map->channels);
 }
 
-static void add_row(struct rows *rows, float *out, const float *in)
+/* In a convolution a place meets the four taps of its row's and column's parity. The latent has a tap for each place.
+ */
+static void sort_into_kinds(struct encoder *e, const struct map *to, const struct map *from)
 {
-    rows->out[rows->count] = out;
-    rows->in[rows->count++] = in;
+    int shift = to->side > 1 ? 1 : 2;
+    size_t low = (1U << shift) - 1;
+    for (size_t t = 0; t < TAPS; t++)
+        e->kinds[t].count = 0;
+    for (size_t i = 0; i < from->count; i++) {
+        struct place p = from->places[i];
+        struct kind *kind = &e->kinds[(p.y & low) * VAE_KERNEL + (p.x & low)];
+        kind->values[kind->count] = from->values + i * from->channels;
+        kind->below[kind->count++] = slot_of(to, p.frame, p.y >> shift, p.x >> shift);
+    }
 }
 
 /* Every output takes its taps in the same order, whatever else is in the batch. */
-static void scatter(struct encoder *e, struct map *to, const struct map *from)
+static void scatter(struct encoder *e, const struct map *to)
 {
-    for (size_t i = 0; i < from->count; i++) {
-        struct place p = from->places[i];
-        const float *change = from->values + i * from->channels;
-        if (to->side == 1) {
-            add_row(&e->taps[position(from, p)], touch(to, (struct place){.frame = p.frame}), change);
-            continue;
-        }
-        for (size_t ky = (p.y + 1U) % 2; ky < VAE_KERNEL; ky += 2) {
-            for (size_t kx = (p.x + 1U) % 2; kx < VAE_KERNEL; kx += 2) {
-                size_t y = (p.y + 1U - ky) / 2, x = (p.x + 1U - kx) / 2; /* wraps round past the top or left edge */
-                if (y < to->side && x < to->side)
-                    add_row(&e->taps[ky * VAE_KERNEL + kx], touch(to, (struct place){p.frame, (uint8_t)y, (uint8_t)x}),
-                            change);
-            }
-        }
-    }
+    static const ptrdiff_t OFFSETS[VAE_KERNEL] = {1, 0, 0, -1};
     for (size_t t = 0; t < TAPS; t++) {
-        struct rows *rows = &e->taps[t];
-        e->gemm->multiply_rows(rows->out, (const float *const *)rows->out, rows->in, &to->weights[t], rows->count);
-        rows->count = 0;
+        size_t ky = t / VAE_KERNEL, kx = t % VAE_KERNEL, rows = 0;
+        struct kind kind = e->kinds[to->side > 1 ? (ky + 1) % 2 * VAE_KERNEL + (kx + 1) % 2 : t];
+        ptrdiff_t offset = to->side > 1 ? OFFSETS[ky] * (ptrdiff_t)(to->side + 2) + OFFSETS[kx] : 0;
+        for (size_t i = 0; i < kind.count; i++) {
+            size_t slot = kind.below[i][offset];
+            e->in[rows] = kind.values[i];
+            e->out[rows] = to->values + (slot - (slot != 0)) * to->channels;
+            rows += slot != 0;
+        }
+        e->gemm->multiply_rows(e->out, (const float *const *)e->out, e->in, &to->weights[t], rows);
     }
 }
 
-static void later_layer(struct encoder *e, size_t layer)
+static void later_layer(struct encoder *e, size_t layer, size_t frames)
 {
-    activate(e, &e->maps[layer - 1]);
-    scatter(e, &e->maps[layer], &e->maps[layer - 1]);
-    clear(&e->maps[layer - 1]);
+    struct map *from = &e->maps[layer - 1], *to = &e->maps[layer];
+    activate(e, from);
+    for (size_t frame = 0; frame < frames; frame++)
+        spread(to, &e->masks[frame], frame);
+    sort_into_kinds(e, to, from);
+    scatter(e, to);
+    clear(from, frames);
 }
 
 void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n)
 {
     struct map *latent = &e->maps[VAE_LAYERS];
     while (n > 0) {
-        uint8_t batch = 0;
+        size_t batch = 0;
         for (; n > 0 && batch < BATCH_FRAMES && e->maps[0].count < BATCH_PLACES; batch++, n--, frames += FRAME_BYTES) {
-            uint64_t changed[FRAME_SIDE + 2] = {0};
-            find_changes(e, changed, frames);
-            first_layer(e, changed, batch);
+            find_changes(e, &e->masks[batch], frames);
+            first_layer(e, batch);
         }
         for (size_t layer = 1; layer <= VAE_LAYERS; layer++)
-            later_layer(e, layer);
-        for (uint8_t frame = 0; frame < batch; frame++, out += e->outputs) {
-            memcpy(out, touch(latent, (struct place){.frame = frame}), e->outputs * sizeof(float));
-            for (size_t i = e->z; i < e->outputs; i++)
-                out[i] = fminf(fmaxf(out[i], VAE_LOGVAR_MIN), VAE_LOGVAR_MAX);
+            later_layer(e, layer, batch);
+        for (size_t frame = 0; frame < batch; frame++, out += e->outputs) {
+            for (size_t i = 0; i < e->outputs; i++) {
+                float sum = latent->base[i] + latent->values[frame * e->outputs + i];
+                out[i] = i < e->z ? sum : fminf(fmaxf(sum, VAE_LOGVAR_MIN), VAE_LOGVAR_MAX);
+            }
         }
-        clear(latent);
+        clear(latent, batch);
     }
 }
 
@@ -220,50 +237,50 @@ static void pack_first(struct encoder *e, const float *weight)
     pack(e, &map->weights[0], (struct matrix){e->patches[0], 1, PATCH}, PATCH, map->channels);
 }
 
-/* The base starts as the bias, with no activation before it. */
+static struct layer layer_of(const struct vae *v, size_t layer)
+{
+    return layer < VAE_LAYERS ? v->enc[layer] : v->to_latent;
+}
+
 static void make_map(struct encoder *e, size_t layer, const struct vae *v)
 {
     struct map *map = &e->maps[layer];
-    struct layer source = layer < VAE_LAYERS ? v->enc[layer] : v->to_latent;
+    const float *weight = layer_of(v, layer).weight;
     map->side = layer < VAE_LAYERS ? FIRST_SIDE >> layer : 1;
     map->channels = layer < VAE_LAYERS ? vae_channels(v, layer + 1) : e->outputs;
     size_t area = map->side * map->side, in = vae_channels(v, layer);
     map->base = arena_take(&e->arena, float, (area * map->channels));
-    map->base_relu = arena_take(&e->arena, float, (area * map->channels));
     map->places = arena_take(&e->arena, struct place, (BATCH_FRAMES * area));
     map->values = arena_take(&e->arena, float, (BATCH_FRAMES * area * map->channels));
-    map->slots = arena_take(&e->arena, uint16_t, (BATCH_FRAMES * area));
-    for (size_t i = 0; map->base && i < area; i++)
-        memcpy(map->base + i * map->channels, source.bias, map->channels * sizeof(float));
+    map->slots = arena_take(&e->arena, uint16_t, (map->side + 2) * (map->side + 2) * BATCH_FRAMES);
     if (layer == 0)
-        pack_first(e, source.weight);
+        pack_first(e, weight);
     for (size_t t = 0; layer > 0 && t < TAPS; t++)
-        pack(e, &map->weights[t], (struct matrix){source.weight + t, TAPS, in * TAPS}, in, map->channels);
+        pack(e, &map->weights[t], (struct matrix){weight + t, TAPS, in * TAPS}, in, map->channels);
 }
 
-/* Runs the backdrop as a frame that differs everywhere, and keeps each layer's sums. */
-static void learn_backdrop(struct encoder *e, const uint8_t *backdrop, const float *background)
+/* Runs the backdrop as a frame that differs everywhere from bases of zero, and makes each layer's sums its base. */
+static void learn_backdrop(struct encoder *e, const uint8_t *backdrop, const struct vae *v)
 {
-    uint64_t changed[FRAME_SIDE + 2];
-    memset(changed, 0xff, sizeof changed);
     for (size_t i = 0; i < FRAME_BYTES; i++) {
-        size_t pixel = i / 3;
-        float centre = background ? 255 * background[i % 3 * FRAME_PIXELS + pixel] : 0;
+        size_t pixel = i / 3, y = pixel / FRAME_SIDE, x = pixel % FRAME_SIDE;
+        float centre = v->background ? 255 * v->background[i % 3 * FRAME_PIXELS + pixel] : 0;
         e->backdrop[i] = backdrop ? backdrop[i] : (uint8_t)lrintf(fminf(fmaxf(centre, 0), 255));
-        e->change[pixel / FRAME_SIDE + 1][pixel % FRAME_SIDE + 1][i % 3] = (float)e->backdrop[i] - centre;
+        e->change[y + 1][3 * (x + 1) + i % 3] = (float)e->backdrop[i] - centre;
+        e->masks[0].rows[y + 1] = UINT64_MAX;
     }
-    first_layer(e, changed, 0);
+    first_layer(e, 0);
     for (size_t layer = 0; layer <= VAE_LAYERS; layer++) {
         struct map *map = &e->maps[layer];
-        for (size_t i = 0; i < map->count; i++)
-            memcpy(map->base + position(map, map->places[i]) * map->channels, map->values + i * map->channels,
-                   map->channels * sizeof(float));
+        size_t size = map->count * map->channels;
+        float *sums = map->values + size; /* a second frame's room */
+        for (size_t i = 0; i < size; i++)
+            sums[i] = map->values[i] += layer_of(v, layer).bias[i % map->channels];
         if (layer < VAE_LAYERS)
-            later_layer(e, layer + 1);
-        for (size_t i = 0; i < map->side * map->side * map->channels; i++)
-            map->base_relu[i] = map->base[i] > 0 ? map->base[i] : 0;
+            later_layer(e, layer + 1, 1);
+        memcpy(map->base, sums, size * sizeof(float));
     }
-    clear(&e->maps[VAE_LAYERS]);
+    clear(&e->maps[VAE_LAYERS], 1);
 }
 
 struct encoder *encoder_new(const struct vae *v, enum encoding encoding, const uint8_t *backdrop, enum isa isa,
@@ -277,10 +294,11 @@ struct encoder *encoder_new(const struct vae *v, enum encoding encoding, const u
     e->z = v->z;
     e->outputs = encoding == ENCODE_POSTERIOR ? 2 * v->z : v->z;
     size_t most = (size_t)BATCH_FRAMES * FIRST_PLACES;
-    e->bases = arena_take(&e->arena, const float *, most);
+    e->in = arena_take(&e->arena, const float *, most);
+    e->out = arena_take(&e->arena, float *, most);
     for (size_t t = 0; t < TAPS; t++) {
-        e->taps[t].out = arena_take(&e->arena, float *, most / 4);
-        e->taps[t].in = arena_take(&e->arena, const float *, most / 4);
+        e->kinds[t].values = arena_take(&e->arena, const float *, most / 4);
+        e->kinds[t].below = arena_take(&e->arena, const uint16_t *, most / 4);
     }
     for (size_t layer = 0; layer <= VAE_LAYERS; layer++)
         make_map(e, layer, v);
@@ -288,7 +306,7 @@ struct encoder *encoder_new(const struct vae *v, enum encoding encoding, const u
         encoder_free(e);
         return NULL;
     }
-    learn_backdrop(e, backdrop, v->background);
+    learn_backdrop(e, backdrop, v);
     return e;
 }
 

@@ -78,7 +78,7 @@ TEST(element_wise_kernels_match_doubles_at_every_length)
             step_kernels(isa)->relu_change(memcpy(change, x, n * sizeof(float)), &mean, 1, n);
             for (size_t i = 0; i < n; i++) {
                 assert_close(z[i], (double)x[i] + mean[i] + exp(fmin(fmax(logstd[i], -7), 2)) * noise[i], 2e-5);
-                assert_close(change[i], fmax(x[i], 0) - mean[i], 1e-6);
+                assert_close(change[i], fmax((double)x[i] + mean[i], 0) - fmax(mean[i], 0), 1e-6);
             }
             assert_true(z[n] == 0 && change[n] == 0);
         }
