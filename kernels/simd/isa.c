@@ -7,7 +7,7 @@ const char *const ISA_NAMES[ISA_COUNT + 1] = {"portable",    "avx2", "avx2-vnni"
 
 static unsigned bit_if(bool present, enum isa isa)
 {
-    return (unsigned)present << isa;
+    return present ? 1U << isa : 0;
 }
 
 #if defined(__x86_64__)

@@ -33,8 +33,10 @@ void reference_encode(double *out, const struct vae *v, const uint8_t *frame)
 {
     struct arena arena = {0};
     double *map = arena_take(&arena, double, FRAME_BYTES);
-    for (size_t i = 0; i < FRAME_BYTES; i++)
-        map[i] = frame[i % FRAME_PIXELS * 3 + i / FRAME_PIXELS] / 255.0 - (v->background ? v->background[i] : 0);
+    for (size_t i = 0; i < FRAME_BYTES; i++) {
+        uint8_t pixel = frame[i % FRAME_PIXELS * 3 + i / FRAME_PIXELS];
+        map[i] = pixel / 255.0 - (v->background ? v->background[i] : 0);
+    }
     for (size_t layer = 0; layer < VAE_LAYERS; layer++) {
         double *next = arena_take(&arena, double, (FRAME_PIXELS * v->channels));
         convolve_relu(next, v->enc[layer], map, vae_channels(v, layer), vae_channels(v, layer + 1),
