@@ -1,5 +1,6 @@
 /* ctrlES info: what a file holds, and the command that made it. */
 #include "io/files.h"
+#include "io/import/pt.h"
 #include "io/store/store.h"
 #include "kernels/base/sizes.h"
 #include "mpi/commands/commands.h"
@@ -36,7 +37,7 @@ static const char *printable(struct arena *arena, const char *text)
 static const char *describe(struct arena *arena, const struct tensor *t)
 {
     size_t count = shape_count(t->shape);
-    if (t->shape.rank > 1 || count > VALUES_SHOWN || t->column || strstr(t->name, "bias"))
+    if (t->shape.rank > 1 || count > VALUES_SHOWN || t->column)
         return arena_printf(arena, "%s %s", dtype_name(t->dtype), shape_text(t->shape).text);
     const char *text = "=";
     for (size_t i = 0; i < count; i++) {
@@ -64,14 +65,12 @@ static void list_tensors(struct terminal *terminal, const struct bundle *b)
     }
 }
 
-static void show_origin(struct terminal *t, struct arena *arena, const char *path, const struct store_origin *o)
+static const char *describe_origin(struct arena *arena, const char *path, const struct store_origin *o)
 {
-    if (!*o->version) {
-        terminal_result(t, "%s: an HDF5 file that ctrlES did not write", path);
-        return;
-    }
-    terminal_result(t, "%s: %s, format %d, written by ctrlES %s\nCommand: %s", path, printable(arena, o->kind),
-                    o->format_version, printable(arena, o->version), printable(arena, o->command));
+    if (!*o->version)
+        return arena_printf(arena, "%s: an HDF5 file that ctrlES did not write", path);
+    return arena_printf(arena, "%s: %s, format %d, written by ctrlES %s\nCommand: %s", path, printable(arena, o->kind),
+                        o->format_version, printable(arena, o->version), printable(arena, o->command));
 }
 
 /* A NULL path is the built-in model. */
@@ -79,15 +78,19 @@ static bool show_file(struct terminal *t, const char *path, struct error *err)
 {
     struct bundle b = {0};
     struct store_origin origin;
-    bool ok = path ? store_read_part(&b, &origin, path, STORE_ANY, "", err) : store_read_builtin(&b, err);
-    if (ok && path)
-        show_origin(t, &b.arena, path, &origin);
-    else if (ok)
-        terminal_result(t, "The built-in model");
-    if (ok)
+    const char *title = NULL;
+    if (!path)
+        title = store_read_builtin(&b, err) ? "The built-in model" : NULL;
+    else if (!store_is_hdf5(path))
+        title = pt_read(&b, path, err) ? arena_printf(&b.arena, "%s: a PyTorch file", path) : NULL;
+    else if (store_read_part(&b, &origin, path, STORE_ANY, "", err))
+        title = describe_origin(&b.arena, path, &origin);
+    if (title) {
+        terminal_result(t, "%s", title);
         list_tensors(t, &b);
+    }
     bundle_free(&b);
-    return ok;
+    return title != NULL;
 }
 
 static bool show_folder(struct terminal *t, const char *folder, struct error *err)
