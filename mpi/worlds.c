@@ -123,8 +123,10 @@ struct world *worlds_open(const struct world_choice *choice, struct error *err)
                      "the model was made in '%s', and a file never loads code by itself; if you trust that code, name "
                      "it again with --world",
                      choice->name);
-    else if (choice->kind != WORLD_BOX)
-        error_record(err, STATUS_BAD_INPUT, "this build plays only the box");
+    else if (choice->kind == WORLD_GYM)
+        return gym_open(choice->name + strlen(GYM_PREFIX), choice->python, err);
+    else if (choice->kind == WORLD_PLUGIN)
+        return plugin_open(choice->name, err);
     else
         return box_open(&choice->box, err);
     return NULL;

@@ -23,7 +23,7 @@ test:
 test-unit: $(UNIT_TESTS:%=%.run)
 
 $(UNIT_TESTS:%=%.run): %.run: %
-	@$< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
+	@PYTHON="$(PYTHON)" $< >$<.log 2>&1; status=$$?; cat $<.log; exit $$status
 
 test-sanitize:
 	@$(MAKE) $(IN_PARALLEL) test-unit BUILD=build/sanitize CFLAGS="$(SANITIZE)"
@@ -65,4 +65,5 @@ format:
 	clang-format -i $(call files,*.[ch])
 	ruff format $(PYTHON_FILES)
 
+include tests/worlds.mk
 include tests/sets.mk

@@ -101,7 +101,7 @@ class Player:
         for key, value in numbers(self.info):
             name = re.sub(r"^\.|^$|[^A-Za-z0-9_.-]", "_", key)[: NAME_BYTES - 1]
             if name in fields or len(fields) == MOST_FIELDS:
-                warnings.warn(f"info[{key!r}] is not stored: only {MOST_FIELDS} distinct names are", stacklevel=1)
+                warnings.warn(f"only the first {MOST_FIELDS} distinctly named info fields are stored", stacklevel=1)
             else:
                 fields[name] = value
         reply(struct.pack("2Q", self.terminal, len(fields)))

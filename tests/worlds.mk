@@ -1,0 +1,14 @@
+# The plug-ins that test_plugin loads. The example sees the public header and nothing else.
+PLUGINS := $(BUILD)/tests/unit
+BOX_PLUGIN := tests/worlds/box_plugin.c sim/world/box.c sim/world/box_draw.c kernels/random.c $(wildcard kernels/base/*.c)
+
+$(PLUGINS)/test_plugin: | $(PLUGINS)/libcatch.so $(PLUGINS)/libbox.so
+
+$(BUILD)/include/ctrles_world.h: $(PLUGIN_HEADER)
+	@mkdir -p $(@D) $(PLUGINS) && cp $< $@
+
+$(PLUGINS)/libcatch.so: docs/examples/catch.c $(BUILD)/include/ctrles_world.h
+	$(MPICC) -std=c99 $(WARNINGS) $(CFLAGS) -shared -fPIC -I$(BUILD)/include -o $@ $<
+
+$(PLUGINS)/libbox.so: $(BOX_PLUGIN) $(BUILD)/include/ctrles_world.h $(wildcard sim/world/*.h kernels/base/*.h)
+	$(MPICC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -shared -fPIC -I$(BUILD)/include -o $@ $(BOX_PLUGIN) -lm
