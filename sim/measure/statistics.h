@@ -1,0 +1,28 @@
+/* Small statistics that several measures share. A figure that is undefined is NaN. */
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+static inline double statistics_ratio(double top, double bottom)
+{
+    return bottom != 0 ? top / bottom : NAN;
+}
+
+/* The linear quantile at part / whole of values [n], which it reorders. n > 0, and none is NaN. */
+double statistics_quantile(double *values, size_t n, size_t part, size_t whole);
+
+/* Sums over pairs (x, y). They are a plain array so that they add up across episodes. */
+enum pair_sum { PAIR_COUNT, PAIR_X, PAIR_Y, PAIR_XX, PAIR_XY, PAIR_YY, PAIR_SUMS };
+
+void pairs_add(double *sums, double x, double y);
+
+/* The population variance of y; exactly 0 if it is lost in rounding. */
+double pairs_variance(const double *sums);
+
+/* Pearson's r, and the least-squares slope of y on x. */
+double pairs_correlation(const double *sums);
+double pairs_slope(const double *sums);
+
+/* The variance from a mean and a mean square; exactly 0 if it is lost in rounding. */
+double statistics_variance(double mean, double mean_square);
