@@ -66,6 +66,9 @@ bool files_is_folder(const char *path);
 bool files_rename(const char *from, const char *to, struct error *err);
 void files_remove(const char *path);
 
+/* Removes `to`, then makes it a second name of `from`. Some file systems cannot. */
+bool files_link(const char *from, const char *to);
+
 const char *path_join(struct arena *arena, const char *folder, const char *name);
 
 /* As dirname and basename: "a/b/" gives "a" and "b". */

@@ -64,6 +64,7 @@ bool farm_do(struct farm *farm, struct farm_stage *stage, const struct farm_job 
 /* Totals since farm_run began. */
 struct farm_tally {
     size_t pieces, repeats; /* given out, and how many of those were overdue ones given out again */
-    double dealing;         /* rank 0's seconds in farm_do, other than computing and waiting */
+    double seconds;         /* in farm_do */
+    double dealing;         /* those of them in which rank 0 gave out pieces or took answers */
 };
 struct farm_tally farm_tally(const struct farm *farm);

@@ -9,3 +9,9 @@ bool models_load(struct model *model, struct bundle *to, const char *path, enum 
 
 /* Checks and views a model's bundle. If it has a start pool but no feature statistics, measures and adds them. */
 bool models_view(struct model *model, struct bundle *bundle, enum isa isa, struct error *err);
+
+/* Whether the two hold the same tensors, bit for bit, under names that start with `prefix`. */
+bool models_agree(const struct bundle *a, const struct bundle *b, const char *prefix);
+
+/* Whether they hold the same V and M. */
+bool models_same_networks(const struct bundle *a, const struct bundle *b);

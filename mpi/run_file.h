@@ -1,4 +1,4 @@
-/* A run folder's model.h5 and run.h5, read back. docs/formats.md gives the layout. */
+/* A run folder's model.h5 and run.h5. docs/formats.md gives the layout. */
 #pragma once
 
 #include "sim/model/controller.h"
@@ -29,6 +29,12 @@ struct run {
     struct checks checks;
     size_t dream_steps, fitness_steps, check_steps; /* the samples spent: dreamt, and real ones of two kinds */
 };
+
+/* Given `model`, checks `run_file` and points the fields after `model` into it. */
+bool run_view(struct run *run, struct error *err);
+
+/* Adds those fields to a bundle, which borrows them. */
+void run_store(struct bundle *to, const struct run *run);
 
 /* Call run_free whether or not it succeeds. */
 bool run_read(struct run *run, const char *folder, struct error *err);

@@ -24,7 +24,6 @@ struct deal {
     double seconds, items; /* over the pieces answered so far */
     double slowest;        /* seconds for an item, in the worst of them */
     double heard;          /* when the last answer came */
-    double idle;           /* rank 0's seconds of computing and waiting */
 };
 
 static size_t group_left(const struct deal *d, size_t group)
@@ -206,13 +205,6 @@ static void name_the_silent(struct farm *farm)
     }
 }
 
-static void pause_since(struct deal *d, double since)
-{
-    double start = team_clock();
-    team_pause(d->farm->team, since);
-    d->idle += team_clock() - start;
-}
-
 /* A long letter may move only while we call MPI, so see off those just sent to idle workers before we compute. */
 static bool see_off(struct deal *d, double sent, struct error *err)
 {
@@ -226,7 +218,7 @@ static bool see_off(struct deal *d, double sent, struct error *err)
             if (!read_mail(d, err))
                 return false;
             if (mail_unsent(&d->farm->mail, rank) > 0)
-                pause_since(d, sent);
+                team_pause(d->farm->team, sent);
         }
     }
     return true;
@@ -252,29 +244,33 @@ static bool compute(struct deal *d, struct card card, struct error *err)
     if (!d->stage->task->compute(d->stage->state, &result, &size, piece, err))
         return false;
     double seconds = team_clock() - start;
-    d->idle += seconds;
     return take(d, d->farm->workers, card, seconds, result, size, err);
 }
 
 /* The mail is never read between rank 0's taking a repeat and its answer, or both could be taken. */
 static bool play(struct deal *d, struct error *err)
 {
-    while (read_mail(d, err)) {
+    struct farm_tally *tally = &d->farm->tally;
+    for (;;) {
+        double now = team_clock();
+        size_t pieces = tally->pieces;
+        if (!read_mail(d, err))
+            return false;
         name_the_silent(d->farm);
         if (d->untaken == 0)
             return true;
         if (stop_level() == STOP_NOW)
             return stop_check(err);
-        double now = team_clock();
         struct card own = own_piece(d, now);
         if (!supply(d, own, err))
             return false;
+        if (tally->pieces > pieces || d->heard > now)
+            tally->dealing += team_clock() - now;
         if (own.count == 0)
-            pause_since(d, d->heard);
+            team_pause(d->farm->team, d->heard);
         else if (!(own.repeated || see_off(d, now, err)) || !compute(d, own, err))
             return false;
     }
-    return false;
 }
 
 bool farm_do(struct farm *farm, struct farm_stage *stage, const struct farm_job *job, struct error *err)
@@ -296,7 +292,7 @@ bool farm_do(struct farm *farm, struct farm_stage *stage, const struct farm_job 
     bool done = arena_check(&arena, err) && play(&d, err);
     settle(&d, SIZE_MAX);
     arena_free(&arena);
-    farm->tally.dealing += team_clock() - start - d.idle;
+    farm->tally.seconds += team_clock() - start;
     /* The signal may have reached a world's helper first, and that is no failure of ours. */
     if (!done && stop_level() == STOP_NOW)
         stop_check(err);
