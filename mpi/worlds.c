@@ -134,8 +134,7 @@ struct world *worlds_open(const struct world_choice *choice, struct error *err)
 
 struct world_defaults worlds_defaults(const struct world_choice *choice)
 {
-    struct world_defaults d = {
-        .episodes = 450, .vae_updates = 8000, .rnn_updates = 4000, .reward_weight = 100, .warmup = 8};
+    struct world_defaults d = {.episodes = 450, .rnn_updates = 4000, .reward_weight = 100, .warmup = 8};
     if (choice->kind == WORLD_GYM || choice->kind == WORLD_PLUGIN) {
         d.reward_weight = 5; /* their reward is standardised */
     } else if (choice->kind == WORLD_BOX && choice->box.kind == BOX_OCCLUDED) {

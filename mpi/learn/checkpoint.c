@@ -1,0 +1,191 @@
+/* The files of `learn`, and the training loop that saves them. A checkpoint holds the model so far, and the weights and
+ * Adam's state of the network in training. It holds no episodes: their seeds give them again. */
+#include "mpi/learn/learner.h"
+
+#include "io/store/store.h"
+#include "mpi/stop.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SETTINGS "learn/settings/"
+#define SAVE_SECONDS 5.0
+#define SAVE_SHARE 0.01 /* of the time, at most */
+
+enum age { LATEST, PREVIOUS, AGES };
+
+static const char *checkpoint_path(struct learner *l, enum age age)
+{
+    return arena_printf(&l->arena, "%s.checkpoint%s", l->out, age == PREVIOUS ? ".previous" : "");
+}
+
+static bool same_settings(const struct learner *l, const struct bundle *stored, const char *path, struct error *err)
+{
+    if (options_match(l->call->options, stored, SETTINGS, err))
+        return true;
+    struct error differences = *err;
+    return error_input(err, "%s was made with other settings: %s. Choose another --out, or remove that file", path,
+                       differences.message);
+}
+
+static bool check_finished(struct learner *l, struct error *err)
+{
+    struct bundle stored = {0};
+    bool ok = store_may_replace(l->out, STORE_MODEL, err) && store_read(&stored, l->out, STORE_MODEL, err) &&
+              (bundle_find(&stored, SETTINGS "seed") ||
+               error_input(err, "%s holds a model already; choose another --out", l->out)) &&
+              same_settings(l, &stored, l->out, err);
+    bundle_free(&stored);
+    if (ok)
+        terminal_notice(l->call->terminal, "%s is finished already; remove it to learn it again", l->out);
+    return ok;
+}
+
+/* A damaged checkpoint gives way to the one before it. Without a sound one beside it, it may not even be ours. */
+static bool read_checkpoint(struct learner *l, struct error *err)
+{
+    const char *latest = checkpoint_path(l, LATEST), *previous = checkpoint_path(l, PREVIOUS), *path = latest;
+    if (!files_exist(latest) && !files_exist(previous))
+        return true;
+    struct error damage = {0};
+    if (!files_exist(latest) || !store_read(&l->resumed, latest, STORE_CHECKPOINT, &damage)) {
+        bundle_free(&l->resumed);
+        path = previous;
+        if (!files_exist(previous) || !store_read(&l->resumed, previous, STORE_CHECKPOINT, err)) {
+            struct error cause = damage.status ? damage : *err;
+            return error_input(err, "cannot carry on: %s. Remove %s.checkpoint* to start again", cause.message, l->out);
+        }
+    }
+    if (!same_settings(l, &l->resumed, path, err))
+        return false;
+    if (damage.status) {
+        terminal_notice(l->call->terminal, "%s. Using the checkpoint before it", damage.message);
+        files_remove(latest);
+    }
+    const char *isa = bundle_text(&l->resumed, "learn/isa", "");
+    if (strcmp(isa, ISA_NAMES[l->team->isa]) != 0)
+        terminal_notice(l->call->terminal, "this began with %s and carries on with %s, which rounds differently", isa,
+                        ISA_NAMES[l->team->isa]);
+    return true;
+}
+
+static bool claim(struct learner *l, bool *finished, struct error *err)
+{
+    l->out = l->call->out;
+    if (!l->out) {
+        if (!claim_folder(&l->claim, NULL, "model", err))
+            return false;
+        l->out = path_join(&l->arena, l->claim.path, "model.h5");
+        return true;
+    }
+    if (files_is_folder(l->out) || l->out[strlen(l->out) - 1] == '/')
+        return error_input(err, "--out names the model's file, not a folder; try %s",
+                           path_join(&l->arena, l->out, "model.h5"));
+    if (!claim_file(&l->claim, l->out, err))
+        return false;
+    *finished = files_exist(l->out);
+    return *finished ? check_finished(l, err) : read_checkpoint(l, err);
+}
+
+bool learn_claim(struct learner *l, bool *finished, struct error *err)
+{
+    if (l->team->rank == 0)
+        claim(l, finished, err);
+    if (!team_agree(l->team, err) || !team_broadcast(l->team, finished, sizeof *finished, err) ||
+        !team_share(l->team, &l->resumed, err))
+        return false;
+    worlds_store(&l->model, &l->choice);
+    options_store(&l->model, SETTINGS, l->call->options);
+    bundle_add_text(&l->model, "learn/isa", ISA_NAMES[l->team->isa], "the instruction set that trained it");
+    bundle_copy(&l->model, "vae/", &l->resumed, "vae/");
+    return true;
+}
+
+static bool save(struct learner *l, const struct learn_loop *loop, struct error *err)
+{
+    const struct fit *fit = loop->fit;
+    const char *latest = checkpoint_path(l, LATEST), *previous = checkpoint_path(l, PREVIOUS);
+    double start = team_clock();
+    struct bundle b = {0};
+    bundle_copy(&b, "", &l->model, "");
+    bundle_add_text(&b, "fit/network", loop->network, "the network in training");
+    bundle_view(&b, "fit/weights", DTYPE_F32, SHAPE(fit->adam.size), fit->weights, "all its tensors, end to end");
+    adam_store(&b, "fit", &fit->adam);
+    bool ok = (!files_exist(latest) || files_rename(latest, previous, err)) &&
+              store_write(latest, &b, STORE_CHECKPOINT, l->call->line, err);
+    bundle_free(&b);
+    l->save_at = team_clock() + fmax(SAVE_SECONDS, (team_clock() - start) / SAVE_SHARE);
+    return ok;
+}
+
+static bool restore(struct learner *l, const struct learn_loop *loop, struct error *err)
+{
+    struct fit *fit = loop->fit;
+    if (strcmp(bundle_text(&l->resumed, "fit/network", ""), loop->network) != 0)
+        return true;
+    const struct tensor *weights = bundle_need(&l->resumed, "fit/weights", DTYPE_F32, SHAPE(fit->adam.size), err);
+    if (!weights || !adam_load(&fit->adam, &l->resumed, "fit", err))
+        return error_within(err, "the checkpoint does not fit these episodes; remove it to start again");
+    memcpy(fit->weights, weights->data, fit->adam.size * sizeof(float));
+    terminal_say(l->call->terminal, "Carrying on from update %zu of %s", fit->adam.updates, loop->network);
+    return true;
+}
+
+/* Whether all ranks are ready for another update. On a stop they wait for rank 0 to save, since a launcher kills every
+ * rank once one of them has exited. */
+static bool agree_to_go_on(struct learner *l, const struct learn_loop *loop, struct error *err)
+{
+    struct team *team = l->team;
+    bool finished = loop->fit->adam.updates >= loop->fit->plan.updates;
+    if ((finished || loop->draw(loop->arg, err)) && stop_check(err) && team->rank == 0 &&
+        (finished || team_clock() > l->save_at))
+        save(l, loop, err);
+    if (team_agree(team, err))
+        return true;
+    if (err->status == STATUS_STOPPED && !team->broken) {
+        struct error saving = {0};
+        if (team->rank == 0)
+            save(l, loop, &saving);
+        if (!team_agree(team, &saving))
+            *err = saving;
+    }
+    return false;
+}
+
+bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct error *err)
+{
+    const struct fit *fit = loop->fit;
+    const char *label = arena_printf(&l->arena, "training %s", loop->network);
+    if (!restore(l, loop, err))
+        return false;
+    l->save_at = team_clock() + SAVE_SECONDS;
+    terminal_progress(l->call->terminal, label, fit->adam.updates, fit->plan.updates, "%s", "");
+    for (double loss = 0, count = 1; agree_to_go_on(l, loop, err); count = fmin(count + 1, 50)) {
+        if (fit->adam.updates >= fit->plan.updates)
+            return true;
+        if (!loop->update(loop->arg, err)) {
+            l->in_vain = !l->team->broken; /* it diverged */
+            break;
+        }
+        loss += (fit->loss - loss) / count;
+        terminal_progress(l->call->terminal, label, fit->adam.updates, fit->plan.updates, "loss %.2f", loss);
+    }
+    return false;
+}
+
+void learn_discard(struct learner *l)
+{
+    for (enum age age = 0; l->team->rank == 0 && age < AGES; age++)
+        if (store_may_replace(checkpoint_path(l, age), STORE_CHECKPOINT, &(struct error){0}))
+            files_remove(checkpoint_path(l, age));
+}
+
+bool learn_finish(struct learner *l, struct error *err)
+{
+    if (l->team->rank == 0 && store_may_replace(l->out, STORE_MODEL, err) &&
+        store_write(l->out, &l->model, STORE_MODEL, l->call->line, err)) {
+        learn_discard(l);
+        terminal_result(l->call->terminal, "Wrote %s", l->out);
+    }
+    return team_agree(l->team, err);
+}

@@ -1,0 +1,83 @@
+/* One run of `ctrlES learn`, and its stages. Each stage is collective unless it says otherwise. */
+#pragma once
+
+#include "io/files.h"
+#include "kernels/base/sizes.h"
+#include "mpi/commands/commands.h"
+#include "mpi/learn/dataset.h"
+#include "mpi/learn/fit.h"
+#include "mpi/worlds.h"
+
+/* The options of these names. */
+struct learn_settings {
+    struct world_options world;
+    size_t episodes, steps, pool;
+    struct texts data;
+    const char *vae, *policy;
+    size_t z, channels, hidden, components, window;
+    struct fit_plan vae_plan, rnn_plan;
+    double reward_weight, mass_weight, max_minutes, patience;
+};
+
+enum { TRAINING, HELD_OUT, SETS };
+
+struct learner {
+    struct arena arena;
+    const struct invocation *call;
+    struct team *team;
+    struct learn_settings *settings;
+    struct world_choice choice;
+    struct world *world;         /* NULL with --data */
+    struct data_folder *folders; /* [settings->data.count] */
+    struct bundle policy;        /* the model and the controller of --policy */
+    struct bundle resumed;       /* the checkpoint that this run began from; empty if there was none */
+    struct bundle model;         /* the model file, as far as it has got */
+    struct dataset sets[SETS];
+    uint8_t backdrop[FRAME_BYTES]; /* the median frame */
+
+    struct claim claim; /* on rank 0 */
+    const char *out;
+    double save_at; /* when the next checkpoint is due */
+    bool in_vain;   /* these settings cannot give a model, so no checkpoint is worth keeping */
+};
+
+/* A tenth as many as are trained on, within bounds. */
+static inline size_t learn_held_out(size_t episodes)
+{
+    return size_min(size_max(episodes / 10, 4), 100);
+}
+
+/* collect.c: reads --policy; plays the world to fill both sets, all but their posteriors. */
+bool learn_read_policy(struct learner *l, struct error *err); /* on rank 0 */
+bool learn_collect(struct learner *l, struct error *err);
+
+/* folders.c: fills both sets from --data instead. Not collective. */
+bool learn_read_folders(struct learner *l, struct error *err);
+
+/* vision.c: trains V unless the model has one, checks it, and fills in the posteriors. */
+bool learn_vision(struct learner *l, struct error *err);
+
+/* dynamics.c: trains and checks M, and adds it to the model with the start pool and the feature statistics. */
+bool learn_dynamics(struct learner *l, struct error *err);
+
+/* checkpoint.c */
+
+/* Claims --out and reads any checkpoint. Sets `finished` if the model is there already. */
+bool learn_claim(struct learner *l, bool *finished, struct error *err);
+
+/* Makes the updates that `fit` has left, from the checkpoint on if it has this network's. Saves from time to time, and
+ * on stopping. */
+struct learn_loop {
+    const char *network; /* "V" or "M" */
+    struct fit *fit;
+    bool (*draw)(void *arg, struct error *err); /* readies this rank's share of the next batch; not collective */
+    bool (*update)(void *arg, struct error *err);
+    void *arg;
+};
+bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct error *err);
+
+/* Writes the model file, and removes the checkpoints. */
+bool learn_finish(struct learner *l, struct error *err);
+
+/* Removes the checkpoints of work that has come to nothing, so that other settings can be tried. Not collective. */
+void learn_discard(struct learner *l);
