@@ -31,8 +31,8 @@ BLAS_LIBS ?= $(call libraries,$(BLAS_PACKAGES))
 HDF5_CFLAGS ?= $(call includes,hdf5)
 HDF5_LIBS ?= $(call libraries,hdf5)
 # giflib has no file for pkg-config. Its prefix is the system's, Homebrew's, or that of the other two.
-IO_CFLAGS ?= $(call includes,jansson libzip) $(if $(BREW),-isystem $(BREW)/include)
-IO_LIBS ?= $(call libraries,jansson libzip) $(if $(BREW),-L$(BREW)/lib) -lgif
+IO_CFLAGS ?= $(call includes,jansson libzip zlib) $(if $(BREW),-isystem $(BREW)/include)
+IO_LIBS ?= $(call libraries,jansson libzip zlib) $(if $(BREW),-L$(BREW)/lib) -lgif
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -ffp-contract=off -fno-math-errno -I.

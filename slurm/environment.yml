@@ -12,6 +12,7 @@ dependencies:
   - giflib
   - jansson
   - libzip
+  - zlib
   # for the tests
   - cmocka
   - h5py

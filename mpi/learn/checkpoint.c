@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#define SETTINGS "learn/settings/"
+#define SETTINGS "training/settings/"
 #define SAVE_SECONDS 5.0
 #define SAVE_SHARE 0.01 /* of the time, at most */
 
@@ -62,7 +62,7 @@ static bool read_checkpoint(struct learner *l, struct error *err)
         terminal_notice(l->call->terminal, "%s. Using the checkpoint before it", damage.message);
         files_remove(latest);
     }
-    const char *isa = bundle_text(&l->resumed, "learn/isa", "");
+    const char *isa = bundle_text(&l->resumed, "training/isa", "");
     if (strcmp(isa, ISA_NAMES[l->team->isa]) != 0)
         terminal_notice(l->call->terminal, "this began with %s and carries on with %s, which rounds differently", isa,
                         ISA_NAMES[l->team->isa]);
@@ -96,7 +96,7 @@ bool learn_claim(struct learner *l, bool *finished, struct error *err)
         return false;
     worlds_store(&l->model, &l->choice);
     options_store(&l->model, SETTINGS, l->call->options);
-    bundle_add_text(&l->model, "learn/isa", ISA_NAMES[l->team->isa], "the instruction set that trained it");
+    bundle_add_text(&l->model, "training/isa", ISA_NAMES[l->team->isa], "the instruction set that trained it");
     bundle_copy(&l->model, "vae/", &l->resumed, "vae/");
     return true;
 }

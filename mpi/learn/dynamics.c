@@ -95,10 +95,10 @@ static struct tally tally_held_out(struct training *t, const struct episodes *e)
 static bool check(struct learner *l, struct training *t, struct error *err)
 {
     static const char *const LOSSES[HEAD_COUNT][2] = {
-        {"learn/held_out/reward_error", "mean squared error of the reward head"},
-        {"learn/held_out/hit_loss", "weighted cross-entropy of the hit head"},
-        {"learn/held_out/done_loss", "weighted cross-entropy of the done head"},
-        {"learn/held_out/mass_error", "mean squared error of the mass head"},
+        {"training/held_out/reward_error", "mean squared error of the reward head"},
+        {"training/held_out/hit_loss", "weighted cross-entropy of the hit head"},
+        {"training/held_out/done_loss", "weighted cross-entropy of the done head"},
+        {"training/held_out/mass_error", "mean squared error of the mass head"},
     };
     struct tally tally = tally_held_out(t, &l->sets[HELD_OUT].episodes);
     if (!team_sum_doubles(l->team, (double *)&tally, sizeof tally / sizeof(double), err))
@@ -109,8 +109,8 @@ static bool check(struct learner *l, struct training *t, struct error *err)
     for (enum head h = 0; h < HEAD_COUNT; h++)
         if (t->m.rnn.has_head[h])
             bundle_add_real(&l->model, LOSSES[h][0], tally.head[h] / tally.steps, LOSSES[h][1]);
-    bundle_add_real(&l->model, "learn/held_out/reward_baseline", baseline, "the same error of the best constant");
-    bundle_add_real(&l->model, "learn/held_out/nll", nll, "of the next latent, nats a step");
+    bundle_add_real(&l->model, "training/held_out/reward_baseline", baseline, "the same error of the best constant");
+    bundle_add_real(&l->model, "training/held_out/nll", nll, "of the next latent, nats a step");
     terminal_say(l->call->terminal,
                  "M, held out: NLL %.2f a step, squared error of the reward %.3g (a constant has %.3g)", nll, error,
                  baseline);
@@ -144,7 +144,7 @@ static bool store(struct learner *l, struct training *t, struct error *err)
     mdnrnn_store(&l->model, &t->m.rnn);
     pool_store(&l->model, &pool, &t->m.rnn);
     double steps = t->seen[HEAD_REWARD].count + episodes_moments(&l->sets[HELD_OUT].episodes, HEAD_REWARD).count;
-    bundle_add_int(&l->model, "learn/real_steps", (int64_t)steps, "real steps in the episodes, held-out ones included");
+    bundle_add_int(&l->model, "training/real_steps", (int64_t)steps, "real steps in the episodes, held-out ones included");
     return features_measure(&l->model, &t->m.rnn, &many, l->team->isa, err);
 }
 

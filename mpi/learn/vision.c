@@ -138,10 +138,10 @@ static bool check(struct learner *l, struct coder *c, struct error *err)
            baseline = tally->squares / tally->frames;
     for (size_t k = 0; k < FRAME_BYTES; k++)
         baseline -= pow(tally->sums[k] / tally->frames, 2);
-    bundle_add_real(&l->model, "learn/held_out/vae_error", error,
+    bundle_add_real(&l->model, "training/held_out/vae_error", error,
                     "squared error summed over a frame, pixels in [0, 1]");
-    bundle_add_real(&l->model, "learn/held_out/vae_baseline", baseline, "the same error of the mean frame");
-    bundle_add_real(&l->model, "learn/held_out/vae_kl", kl, "nats a frame");
+    bundle_add_real(&l->model, "training/held_out/vae_baseline", baseline, "the same error of the mean frame");
+    bundle_add_real(&l->model, "training/held_out/vae_kl", kl, "nats a frame");
     terminal_say(l->call->terminal, "V, held out: squared error %.3g a frame (the mean frame has %.3g), KL %.1f nats",
                  error, baseline, kl);
     l->in_vain = !(error < baseline);
