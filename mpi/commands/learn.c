@@ -197,8 +197,8 @@ static bool learn(struct learner *l, struct error *err)
     if ((l->folders || learn_collect(l, err)) && check_purpose(l, err) && learn_vision(l, err) &&
         learn_dynamics(l, err) && learn_finish(l, err))
         return true;
-    if (l->in_vain)
-        learn_discard(l);
+    if (l->in_vain && l->team->rank == 0)
+        checkpoint_remove(&l->checkpoint);
     if (err->status == STATUS_STOPPED && !l->call->out && l->out)
         terminal_notice(l->call->terminal, "to carry on, add --out %s", l->out);
     return false;

@@ -3,6 +3,7 @@
 
 #include "io/files.h"
 #include "kernels/base/sizes.h"
+#include "mpi/checkpoint.h"
 #include "mpi/commands/commands.h"
 #include "mpi/learn/dataset.h"
 #include "mpi/learn/fit.h"
@@ -37,8 +38,8 @@ struct learner {
 
     struct claim claim; /* on rank 0 */
     const char *out;
-    double save_at; /* when the next checkpoint is due */
-    bool in_vain;   /* these settings cannot give a model, so no checkpoint is worth keeping */
+    struct checkpoint checkpoint;
+    bool in_vain; /* these settings cannot give a model, so no checkpoint is worth keeping */
 };
 
 /* A tenth as many as are trained on, within bounds. */
@@ -60,7 +61,7 @@ bool learn_vision(struct learner *l, struct error *err);
 /* dynamics.c: trains and checks M, and adds it to the model with the start pool and the feature statistics. */
 bool learn_dynamics(struct learner *l, struct error *err);
 
-/* checkpoint.c */
+/* saving.c */
 
 /* Claims --out and reads any checkpoint. Sets `finished` if the model is there already. */
 bool learn_claim(struct learner *l, bool *finished, struct error *err);
@@ -78,6 +79,3 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
 
 /* Writes the model file, and removes the checkpoints. */
 bool learn_finish(struct learner *l, struct error *err);
-
-/* Removes the checkpoints of work that has come to nothing, so that other settings can be tried. Not collective. */
-void learn_discard(struct learner *l);

@@ -2,22 +2,12 @@
  * Adam's state of the network in training. It holds no episodes: their seeds give them again. */
 #include "mpi/learn/learner.h"
 
-#include "io/store/store.h"
 #include "mpi/stop.h"
 
 #include <math.h>
 #include <string.h>
 
 #define SETTINGS "training/settings/"
-#define SAVE_SECONDS 5.0
-#define SAVE_SHARE 0.01 /* of the time, at most */
-
-enum age { LATEST, PREVIOUS, AGES };
-
-static const char *checkpoint_path(struct learner *l, enum age age)
-{
-    return arena_printf(&l->arena, "%s.checkpoint%s", l->out, age == PREVIOUS ? ".previous" : "");
-}
 
 static bool same_settings(const struct learner *l, const struct bundle *stored, const char *path, struct error *err)
 {
@@ -41,27 +31,16 @@ static bool check_finished(struct learner *l, struct error *err)
     return ok;
 }
 
-/* A damaged checkpoint gives way to the one before it. Without a sound one beside it, it may not even be ours. */
 static bool read_checkpoint(struct learner *l, struct error *err)
 {
-    const char *latest = checkpoint_path(l, LATEST), *previous = checkpoint_path(l, PREVIOUS), *path = latest;
-    if (!files_exist(latest) && !files_exist(previous))
-        return true;
-    struct error damage = {0};
-    if (!files_exist(latest) || !store_read(&l->resumed, latest, STORE_CHECKPOINT, &damage)) {
-        bundle_free(&l->resumed);
-        path = previous;
-        if (!files_exist(previous) || !store_read(&l->resumed, previous, STORE_CHECKPOINT, err)) {
-            struct error cause = damage.status ? damage : *err;
-            return error_input(err, "cannot carry on: %s. Remove %s.checkpoint* to start again", cause.message, l->out);
-        }
-    }
-    if (!same_settings(l, &l->resumed, path, err))
+    l->checkpoint = (struct checkpoint){
+        .path = arena_printf(&l->arena, "%s.checkpoint", l->out), .command = l->call->line, .kind = STORE_CHECKPOINT};
+    if (!checkpoint_load(&l->checkpoint, &l->resumed, l->call->terminal, err))
         return false;
-    if (damage.status) {
-        terminal_notice(l->call->terminal, "%s. Using the checkpoint before it", damage.message);
-        files_remove(latest);
-    }
+    if (l->resumed.count == 0)
+        return true;
+    if (!same_settings(l, &l->resumed, l->checkpoint.path, err))
+        return false;
     const char *isa = bundle_text(&l->resumed, "training/isa", "");
     if (strcmp(isa, ISA_NAMES[l->team->isa]) != 0)
         terminal_notice(l->call->terminal, "this began with %s and carries on with %s, which rounds differently", isa,
@@ -76,7 +55,7 @@ static bool claim(struct learner *l, bool *finished, struct error *err)
         if (!claim_folder(&l->claim, NULL, "model", err))
             return false;
         l->out = path_join(&l->arena, l->claim.path, "model.h5");
-        return true;
+        return read_checkpoint(l, err);
     }
     if (files_is_folder(l->out) || l->out[strlen(l->out) - 1] == '/')
         return error_input(err, "--out names the model's file, not a folder; try %s",
@@ -104,17 +83,13 @@ bool learn_claim(struct learner *l, bool *finished, struct error *err)
 static bool save(struct learner *l, const struct learn_loop *loop, struct error *err)
 {
     const struct fit *fit = loop->fit;
-    const char *latest = checkpoint_path(l, LATEST), *previous = checkpoint_path(l, PREVIOUS);
-    double start = team_clock();
     struct bundle b = {0};
     bundle_copy(&b, "", &l->model, "");
     bundle_add_text(&b, "fit/network", loop->network, "the network in training");
     bundle_view(&b, "fit/weights", DTYPE_F32, SHAPE(fit->adam.size), fit->weights, "all its tensors, end to end");
     adam_store(&b, "fit", &fit->adam);
-    bool ok = (!files_exist(latest) || files_rename(latest, previous, err)) &&
-              store_write(latest, &b, STORE_CHECKPOINT, l->call->line, err);
+    bool ok = checkpoint_save(&l->checkpoint, &b, err);
     bundle_free(&b);
-    l->save_at = team_clock() + fmax(SAVE_SECONDS, (team_clock() - start) / SAVE_SHARE);
     return ok;
 }
 
@@ -138,7 +113,7 @@ static bool agree_to_go_on(struct learner *l, const struct learn_loop *loop, str
     struct team *team = l->team;
     bool finished = loop->fit->adam.updates >= loop->fit->plan.updates;
     if ((finished || loop->draw(loop->arg, err)) && stop_check(err) && team->rank == 0 &&
-        (finished || team_clock() > l->save_at))
+        (finished || checkpoint_due(&l->checkpoint)))
         save(l, loop, err);
     if (team_agree(team, err))
         return true;
@@ -158,7 +133,6 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
     const char *label = arena_printf(&l->arena, "training %s", loop->network);
     if (!restore(l, loop, err))
         return false;
-    l->save_at = team_clock() + SAVE_SECONDS;
     terminal_progress(l->call->terminal, label, fit->adam.updates, fit->plan.updates, "%s", "");
     for (double loss = 0, count = 1; agree_to_go_on(l, loop, err); count = fmin(count + 1, 50)) {
         if (fit->adam.updates >= fit->plan.updates)
@@ -173,18 +147,11 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
     return false;
 }
 
-void learn_discard(struct learner *l)
-{
-    for (enum age age = 0; l->team->rank == 0 && age < AGES; age++)
-        if (store_may_replace(checkpoint_path(l, age), STORE_CHECKPOINT, &(struct error){0}))
-            files_remove(checkpoint_path(l, age));
-}
-
 bool learn_finish(struct learner *l, struct error *err)
 {
     if (l->team->rank == 0 && store_may_replace(l->out, STORE_MODEL, err) &&
         store_write(l->out, &l->model, STORE_MODEL, l->call->line, err)) {
-        learn_discard(l);
+        checkpoint_remove(&l->checkpoint);
         terminal_result(l->call->terminal, "Wrote %s", l->out);
     }
     return team_agree(l->team, err);
