@@ -7,6 +7,7 @@
 /* The first is the default. */
 static const struct command *const COMMANDS[] = {
     &INFO_COMMAND,
+    &EVAL_COMMAND,
     &LEARN_COMMAND,
     &BENCH_COMMAND,
 };

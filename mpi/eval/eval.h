@@ -4,6 +4,10 @@
 #include "mpi/commands/commands.h"
 #include "mpi/worlds.h"
 
+/* These keep every seed below 2^32, where those for training start. */
+#define MAX_EVAL_EPISODES 1e7
+#define MAX_EVAL_SEED_BASE 4e9
+
 extern const struct farm_task PLAY_TASK, DREAM_SCORE_TASK, DRIFT_TASK;
 
 /* What a farm must serve for an evaluation. */

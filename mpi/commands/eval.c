@@ -1,0 +1,116 @@
+/* ctrlES eval: compares runs on the same episodes. */
+#include "mpi/eval/eval.h"
+
+#include "io/files.h"
+#include "io/store/store.h"
+#include "io/tables/show.h"
+#include "mpi/eval/jobs.h"
+
+#define FIELD(name) offsetof(struct eval_settings, name)
+static const struct option_row OPTIONS[] = {
+    {"RUN", OPTION_ARGUMENTS, FIELD(runs), .help = "folders that train wrote, or that hold a controller.pt"},
+    {"ctrl", OPTION_TEXTS, FIELD(ctrl), .value = "FILE...", .help = "more runs, as controller.pt files"},
+    {"episodes", OPTION_INT, FIELD(episodes), .fallback = "150", .min = 1, .max = MAX_EVAL_EPISODES,
+     .help = "episodes in the main split"},
+    {"seed-base", OPTION_INT, FIELD(seed_base), .fallback = "5000", .max = MAX_EVAL_SEED_BASE,
+     .help = "its first seed"},
+    {"holdout-episodes", OPTION_INT, FIELD(holdout_episodes), .fallback = "60", .max = MAX_EVAL_EPISODES,
+     .help = "episodes with the masses that were held out"},
+    {"holdout-seed-base", OPTION_INT, FIELD(holdout_seed_base), .fallback = "6000", .max = MAX_EVAL_SEED_BASE,
+     .help = "their first seed"},
+    {"steps", OPTION_INT, FIELD(steps), .min = 1, .max = MAX_EVAL_STEPS,
+     .help = "the longest episode [200 in the box, 150 in a dream, else the world's own limit, or 1000]"},
+    {"traces", OPTION_INT, FIELD(traces), .fallback = "0", .max = MAX_EVAL_EPISODES,
+     .help = "store every step of each split's first N real episodes"},
+    {"temperature", OPTION_REALS, FIELD(temperatures), .max = 100,
+     .help = "score inside the dream at these temperatures, instead of in the world"},
+    {"no-gifs", OPTION_FLAG, FIELD(no_gifs), .help = "leave the animations out of the report"},
+    {0},
+};
+
+static void declare(struct options *options, void *settings)
+{
+    options_add(options, "Evaluation", OPTIONS, settings);
+    options_add(options, "World", WORLD_OPTIONS, &((struct eval_settings *)settings)->world);
+}
+
+bool eval_may_write(const char *folder, struct error *err)
+{
+    struct arena arena = {0};
+    bool ok = store_may_replace(path_join(&arena, folder, "eval.h5"), STORE_EVAL, err) &&
+              files_may_replace(path_join(&arena, folder, "summary.md"), err);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool measure(const struct invocation *call, struct bundle *evaluation, const struct plan *plan, size_t traces,
+                    struct error *err)
+{
+    options_store(evaluation, "settings/", call->options);
+    plan_store(evaluation, plan);
+    const struct tensor *skipped = bundle_find(evaluation, "skipped_seeds");
+    if (skipped)
+        terminal_notice(call->terminal,
+                        "skipping %zu seeds from %.0f for every policy, because a best_real was chosen "
+                        "on them; later seeds take their place",
+                        shape_count(skipped->shape), tensor_number(skipped, 0));
+    return play_matches(call->farm, evaluation, plan, traces, call->seed, call->terminal, err) &&
+           (plan->world.kind != WORLD_BOX ||
+            probe_models(call->farm, evaluation, plan, call->seed, call->terminal, err));
+}
+
+static bool publish(const struct invocation *call, struct bundle *evaluation, const char *folder, struct error *err)
+{
+    const char *file = path_join(&evaluation->arena, folder, "eval.h5");
+    const char *summary = path_join(&evaluation->arena, folder, "summary.md");
+    if (!eval_may_write(folder, err) || !store_write(file, evaluation, STORE_EVAL, call->line, err) ||
+        !show_write_markdown(summary, evaluation, call->line, err) || !show_findings(call->terminal, evaluation, err))
+        return false;
+    terminal_say(call->terminal, "wrote eval.h5 and summary.md in %s", folder);
+    return true;
+}
+
+static bool run(const struct invocation *call, void *values, struct error *err)
+{
+    const struct eval_settings *settings = values;
+    struct plan plan = {0};
+    struct claim claim = {0};
+    struct bundle evaluation = {0};
+    bool ok = plan_make(&plan, settings, call->terminal, err) &&
+              (settings->claimed || claim_folder(&claim, call->out, "eval", err));
+    const char *folder = settings->claimed ? call->out : claim.path;
+    ok = ok && eval_may_write(folder, err) && measure(call, &evaluation, &plan, settings->traces, err) &&
+         publish(call, &evaluation, folder, err);
+    bundle_free(&evaluation);
+    claim_release(&claim);
+    plan_free(&plan);
+    return ok;
+}
+
+bool eval_within(const struct invocation *caller, int argc, const char *const *argv, const struct world_choice *world,
+                 struct error *err)
+{
+    struct request request = {0};
+    bool ok = command_parse(&request, argc, argv, err);
+    if (ok) {
+        struct eval_settings *settings = request.settings;
+        settings->claimed = true;
+        settings->chosen = world;
+        request.call.line = caller->line;
+        ok = command_run(&request, caller, err);
+    }
+    options_free(&request.options);
+    return ok;
+}
+
+const struct command EVAL_COMMAND = {
+    .name = "eval",
+    .summary = "compare runs on the same episodes, beside the baselines",
+    .example = "mpirun -np 4 ctrlES eval runs/a runs/b --out runs/compared\n"
+               "mpirun -np 4 ctrlES eval runs/a --episodes 3000 --seed-base 20000 --traces 5",
+    .out = "the folder for eval.h5, summary.md and report.html [a new one under runs/]",
+    .settings_size = sizeof(struct eval_settings),
+    .declare = declare,
+    .tasks = (const struct farm_task *const[]){EVAL_TASKS, NULL},
+    .run = run,
+};
