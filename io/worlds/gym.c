@@ -12,7 +12,7 @@
 /* The other end of every exchange here. */
 EMBED(gym_helper, "io/worlds/gym_helper.py");
 
-enum request { REQUEST_RESET, REQUEST_STEP, REQUEST_FRAMES, REQUEST_OUTCOMES };
+enum request { REQUEST_RESET, REQUEST_STEP, REQUEST_FRAME, REQUEST_OUTCOMES };
 
 static_assert(OUTCOME_FIELDS == 32 && OUTCOME_NAME == 56 && sizeof(struct outcome_field) == 64, "as in gym_helper.py");
 
@@ -22,7 +22,6 @@ struct gym {
     struct helper helper;
     const char *id;
     size_t n;
-    uint8_t *image; /* room for the largest */
     uint8_t frames[WORLD_BATCH][FRAME_BYTES];
     float low[MAX_ACTIONS], high[MAX_ACTIONS];
 };
@@ -61,33 +60,30 @@ static bool step(struct world *w, double *rewards, bool *ended, const float *act
     return ok || blame(g, err);
 }
 
-/* A height of 0 means that the episode has not moved since it was last drawn. */
-static bool receive_frame(struct gym *g, uint8_t *frame, struct error *err)
+/* Images come through shared memory, since the socket's copies would add a tenth to a simple environment's time. A
+ * height of 0 means that the episode has not moved since it was last drawn. */
+static bool draw(struct gym *g, uint64_t episode, struct error *err)
 {
     uint64_t side[2];
-    if (!helper_receive(&g->helper, side, sizeof side, err))
+    if (!ask(g, REQUEST_FRAME, &episode, sizeof episode, err) || !helper_receive(&g->helper, side, sizeof side, err))
         return false;
-    if (side[0] == 0)
-        return true;
     if (side[0] > RESIZE_MAX_SIDE || side[1] > RESIZE_MAX_SIDE)
         return error_input(err, "its frames are %zu x %zu; draw at most %d pixels a side", (size_t)side[1],
                            (size_t)side[0], RESIZE_MAX_SIDE);
-    if (!helper_receive(&g->helper, g->image, 3 * side[0] * side[1], err))
-        return false;
-    resize_frame(frame, g->image, side[0], side[1]);
+    if (side[0])
+        resize_frame(g->frames[episode], g->helper.shared, side[0], side[1]);
     return true;
 }
 
 static bool observe(struct world *w, uint8_t *frames, float *states __attribute__((unused)), struct error *err)
 {
     struct gym *g = (struct gym *)w;
-    if (!frames)
-        return true;
-    bool ok = ask(g, REQUEST_FRAMES, NULL, 0, err);
-    for (size_t i = 0; ok && i < g->n; i++)
-        ok = receive_frame(g, g->frames[i], err);
-    memcpy(frames, g->frames, g->n * FRAME_BYTES);
-    return ok || blame(g, err);
+    for (size_t i = 0; frames && i < g->n; i++) {
+        if (!draw(g, i, err))
+            return blame(g, err);
+        memcpy(frames + i * FRAME_BYTES, g->frames[i], FRAME_BYTES);
+    }
+    return true;
 }
 
 static bool receive_outcome(struct gym *g, struct outcome *outcome, struct error *err)
@@ -120,9 +116,12 @@ static void close_gym(struct world *w)
 
 static bool start(struct gym *g, const char *python, struct error *err)
 {
-    if (helper_start(&g->helper, (const char *[]){python, "-c", gym_helper, g->id, NULL}, err) &&
+    const char *argv[] = {python, "-c", gym_helper, g->id, NULL};
+    if (helper_start(&g->helper, argv, (size_t)3 * RESIZE_MAX_SIDE * RESIZE_MAX_SIDE, err) &&
         helper_receive(&g->helper, NULL, 0, err))
         return true;
+    if (!g->helper.guard)
+        return false;
     struct error cause = *err;
     return error_input(err, "%s; give --python a Python 3 that has gymnasium", cause.message);
 }
@@ -148,7 +147,6 @@ struct world *gym_open(const char *id, const char *python, struct error *err)
 {
     struct arena arena = {0};
     struct gym *g = arena_take(&arena, struct gym, 1);
-    uint8_t *image = arena_bytes(&arena, (size_t)RESIZE_MAX_SIDE * RESIZE_MAX_SIDE, 3);
     id = arena_printf(&arena, "%s", id);
     if (!arena_check(&arena, err)) {
         arena_free(&arena);
@@ -158,7 +156,6 @@ struct world *gym_open(const char *id, const char *python, struct error *err)
         (struct world){.reset = reset, .step = step, .observe = observe, .outcomes = outcomes, .close = close_gym};
     g->arena = arena;
     g->id = id;
-    g->image = image;
     if (start(g, python, err) && describe(g, err))
         return &g->world;
     blame(g, err);

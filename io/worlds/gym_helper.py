@@ -6,6 +6,7 @@ import sys
 sys.path[:] = filter(None, sys.path)
 
 # ruff: noqa: E402
+import mmap
 import os
 import random
 import re
@@ -32,9 +33,8 @@ class Refusal(Exception):
     """A failure whose text says it all."""
 
 
-def reply(data: Any = b"", sign: int = 1) -> None:
-    channel.sendall(struct.pack("q", sign * memoryview(data).nbytes))
-    channel.sendall(data)
+def reply(data: bytes = b"", sign: int = 1) -> None:
+    channel.sendall(struct.pack("q", sign * len(data)) + data)
 
 
 def numbers(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
@@ -88,12 +88,13 @@ class Player:
             reply(struct.pack("2Q", 0, 0))
             return
         image = self.env.render()
-        frame = np.ascontiguousarray(image)
+        frame = np.asarray(image)
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             given = "None" if image is None else f"{frame.dtype} {list(frame.shape)}"
             raise Refusal(f"render() gave {given}; in the rgb_array mode it must give uint8 [height, width, 3]")
+        if frame.size <= len(shared):  # gym.c refuses the others
+            np.ndarray(frame.shape, np.uint8, shared)[:] = frame
         reply(struct.pack("2Q", *frame.shape[:2]))
-        reply(frame)
         self.drawn = True
 
     def send_outcome(self) -> None:
@@ -135,9 +136,8 @@ class Batch:
         actions = np.frombuffer(request, np.float32).reshape(len(self.playing), -1)
         reply(b"".join(player.step(actions[i]) for i, player in enumerate(self.playing)))
 
-    def frames(self, _: bytes) -> None:
-        for player in self.playing:
-            player.send_frame()
+    def frame(self, request: bytes) -> None:
+        self.playing[int.from_bytes(request, sys.byteorder)].send_frame()
 
     def outcomes(self, _: bytes) -> None:
         for player in self.playing:
@@ -149,7 +149,7 @@ class Batch:
             self.describe()
             while header := requests.read(16):
                 kind, size = struct.unpack("2Q", header)
-                (self.reset, self.step, self.frames, self.outcomes)[kind](requests.read(size))
+                (self.reset, self.step, self.frame, self.outcomes)[kind](requests.read(size))
         finally:
             for player in self.players:
                 with suppress(Exception):
@@ -171,6 +171,8 @@ def explain(error: BaseException) -> str:
 
 channel = socket.socket(fileno=3)
 channel.set_inheritable(False)
+shared = mmap.mmap(4, 0)
+os.close(4)
 sys.stdout = sys.stderr
 
 # These come blocked. Handlers keep them harmless here, while programs that an environment starts get the defaults.

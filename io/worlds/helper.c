@@ -8,34 +8,35 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 extern char **environ;
 
-enum { CHANNEL = 3, GRACE_MS = 2000, PAUSE_MS = 2, LOOK_MS = 200 };
+enum { CHANNEL = 3, SHARED = 4, GRACE_MS = 2000, PAUSE_MS = 2, LOOK_MS = 200 };
 
 /* The guard leads the child's process group. Its input closes however this process dies, and it then kills the group,
  * which a child that is stuck could not be trusted to do. */
 static const char *const GUARD[] = {"/bin/sh", "-c", "read -r line <&3; kill -s KILL -- -$$", NULL};
 
 /* Starts a process in `group`, or a new one if that is 0, joined to us by *ours. Returns an errno. */
-static int spawn(pid_t *pid, int *ours, const char *const *argv, pid_t group)
+static int spawn(pid_t *pid, int *ours, const char *const *argv, pid_t group, int shared)
 {
-    int ends[2], room = 1 << 20;
+    int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return errno;
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
-    setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, ends[1], CHANNEL);
     if (ends[1] != CHANNEL)
         posix_spawn_file_actions_addclose(&files, ends[1]);
+    posix_spawn_file_actions_adddup2(&files, shared, SHARED);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
 
@@ -65,13 +66,37 @@ static int spawn(pid_t *pid, int *ours, const char *const *argv, pid_t group)
     return cause;
 }
 
-bool helper_start(struct helper *h, const char *const *argv, struct error *err)
+/* Sets h->shared unless it fails. Returns its descriptor, which is above those that the child is given, or -1. */
+static int share(struct helper *h, size_t size, struct error *err)
 {
-    int cause = spawn(&h->guard, &h->lifeline, GUARD, 0);
+    FILE *file = tmpfile();
+    int shared = file ? fcntl(fileno(file), F_DUPFD_CLOEXEC, SHARED + 1) : -1;
+    void *bytes = shared >= 0 && ftruncate(shared, (off_t)size) == 0
+                      ? mmap(NULL, size, PROT_READ, MAP_SHARED, shared, 0)
+                      : MAP_FAILED;
+    if (bytes == MAP_FAILED) {
+        error_record(err, STATUS_FAILED, "cannot make a temporary file: %s", strerror(errno));
+    } else {
+        h->shared = bytes;
+        h->shared_size = size;
+    }
+    if (file)
+        fclose(file);
+    return shared;
+}
+
+bool helper_start(struct helper *h, const char *const *argv, size_t shared_size, struct error *err)
+{
+    int shared = share(h, shared_size, err), cause = 0;
+    if (h->shared)
+        cause = spawn(&h->guard, &h->lifeline, GUARD, 0, shared);
+    if (h->guard)
+        cause = spawn(&h->child, &h->socket, argv, h->guard, shared);
+    if (shared >= 0)
+        close(shared);
     if (cause)
-        return error_failure(err, "cannot start %s: %s", GUARD[0], strerror(cause));
-    cause = spawn(&h->child, &h->socket, argv, h->guard);
-    return !cause || error_input(err, "cannot run %s: %s", argv[0], strerror(cause));
+        return error_input(err, "cannot run %s: %s", h->guard ? argv[0] : GUARD[0], strerror(cause));
+    return h->child;
 }
 
 /* Waits up to `ms` for the child to end, and leaves it to be reaped. si_pid is 0 if it still runs. */
@@ -154,5 +179,7 @@ void helper_end(struct helper *h)
     }
     reap(h->child);
     reap(h->guard);
+    if (h->shared)
+        munmap(h->shared, h->shared_size);
     *h = (struct helper){0};
 }

@@ -11,10 +11,12 @@
 struct helper {
     pid_t guard, child;
     int lifeline, socket;
+    void *shared; /* what the child writes to the file on its descriptor 4; pages cost nothing until they are used */
+    size_t shared_size;
 };
 
 /* argv[0] is looked up on PATH. Call helper_end even after a failure. */
-bool helper_start(struct helper *h, const char *const *argv, struct error *err);
+bool helper_start(struct helper *h, const char *const *argv, size_t shared_size, struct error *err);
 
 bool helper_send(struct helper *h, const void *bytes, size_t size, struct error *err);
 

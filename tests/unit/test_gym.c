@@ -2,6 +2,7 @@
 #include "io/worlds/gym.h"
 #include "tests/unit/check.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -81,7 +82,15 @@ TEST(a_careless_environment_still_depends_on_its_seed_alone)
     w->close(w);
 }
 
-/* Every process started after `pipe(ends)` holds the pipe, so it ends when the last of them is gone. */
+/* A pipe that every later process holds, clear of the helper's own descriptors. It ends when they are all gone. */
+static void open_witness(int ends[2])
+{
+    assert_int_equal(pipe(ends), 0);
+    int low = ends[1];
+    ends[1] = fcntl(low, F_DUPFD, 20);
+    close(low);
+}
+
 static void assert_none_left(const int ends[2])
 {
     close(ends[1]);
@@ -101,7 +110,7 @@ static bool play_a_step(struct world *w, struct error *err)
 static void check_fault(const char *id, const char *python, enum status status, const char *expected)
 {
     int ends[2];
-    assert_int_equal(pipe(ends), 0);
+    open_witness(ends);
     struct error err = {0};
     struct world *w = python ? gym_open(id, python, &err) : open_mock(id, &err);
     if (w) {
@@ -134,7 +143,7 @@ TEST(a_killed_rank_takes_even_a_stuck_helper_with_it)
 {
     int ends[2];
     char number[16];
-    assert_int_equal(pipe(ends), 0);
+    open_witness(ends);
     snprintf(number, sizeof number, "%d", ends[1]);
     setenv("STUCK_FD", number, 1);
     pid_t rank = fork();

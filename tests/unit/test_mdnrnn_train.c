@@ -44,7 +44,7 @@ static void draw_windows(struct problem *p, struct rng *rng, bool ragged)
 static struct problem draw_problem(struct mdnrnn m, size_t windows, size_t steps, bool ragged)
 {
     struct rng rng = rng_seeded(windows);
-    struct problem p = {.m = m, .w = {windows, steps}};
+    struct problem p = {.m = m, .w = {.count = windows, .steps = steps}};
     struct weights list;
     mdnrnn_weights(&list, &p.m);
     p.size = weights_size(&list);
