@@ -68,12 +68,14 @@ static bool update(void *training, struct error *err)
 
 /* Sums over held-out steps. All are doubles, so the ranks' add up as one array. */
 struct tally {
-    double steps, nll, head[HEAD_COUNT], rewards, squares;
+    double steps, nll, head[HEAD_COUNT];
+    double baseline, change; /* the reward's squared distance from the training mean, and from one held-out reward */
 };
 
 static struct tally tally_held_out(struct training *t, const struct episodes *e)
 {
     struct tally tally = {0};
+    double mean = episodes_moments(t->episodes, HEAD_REWARD).mean;
     const struct windows *w = &t->sampler.share;
     for (size_t key = 0; key < size_groups(HELD_OUT_WINDOWS, t->sampler.batch); key++) {
         sampler_draw(&t->sampler, e, key);
@@ -83,9 +85,9 @@ static struct tally tally_held_out(struct training *t, const struct episodes *e)
             tally.head[h] += loss.head[h];
         for (size_t i = 0; i < w->count; i++) {
             for (size_t step = 0; step < w->length[i]; step++, tally.steps++) {
-                double reward = (double)w->target[HEAD_REWARD][i * w->steps + step] - e->target[HEAD_REWARD][0];
-                tally.rewards += reward;
-                tally.squares += reward * reward;
+                double reward = w->target[HEAD_REWARD][i * w->steps + step];
+                tally.baseline += pow(reward - mean, 2);
+                tally.change += pow(reward - e->target[HEAD_REWARD][0], 2);
             }
         }
     }
@@ -104,17 +106,18 @@ static bool check(struct learner *l, struct training *t, struct error *err)
     if (!team_sum_doubles(l->team, (double *)&tally, sizeof tally / sizeof(double), err))
         return false;
     double unit = t->reward_scale * t->reward_scale, nll = tally.nll / tally.steps;
-    double baseline = unit * (tally.squares / tally.steps - pow(tally.rewards / tally.steps, 2));
+    double baseline = unit * tally.baseline / tally.steps;
     double error = (tally.head[HEAD_REWARD] *= unit) / tally.steps;
     for (enum head h = 0; h < HEAD_COUNT; h++)
         if (t->m.rnn.has_head[h])
             bundle_add_real(&l->model, LOSSES[h][0], tally.head[h] / tally.steps, LOSSES[h][1]);
-    bundle_add_real(&l->model, "training/held_out/reward_baseline", baseline, "the same error of the best constant");
+    bundle_add_real(&l->model, "training/held_out/reward_baseline", baseline, "the same error of the mean reward");
     bundle_add_real(&l->model, "training/held_out/nll", nll, "of the next latent, nats a step");
     terminal_say(l->call->terminal,
                  "M, held out: NLL %.2f a step, squared error of the reward %.3g (a constant has %.3g)", nll, error,
                  baseline);
-    l->in_vain = baseline > 0 && !(error < baseline); /* a reward that is constant leaves nothing to beat */
+    /* Where the reward never changes, in either set, there is nothing to beat. */
+    l->in_vain = t->seen[HEAD_REWARD].deviation > 0 && tally.change > 0 && !learn_beats(error, baseline);
     return !l->in_vain ||
            error_failure(
                err,
@@ -144,7 +147,8 @@ static bool store(struct learner *l, struct training *t, struct error *err)
     mdnrnn_store(&l->model, &t->m.rnn);
     pool_store(&l->model, &pool, &t->m.rnn);
     double steps = t->seen[HEAD_REWARD].count + episodes_moments(&l->sets[HELD_OUT].episodes, HEAD_REWARD).count;
-    bundle_add_int(&l->model, "training/real_steps", (int64_t)steps, "real steps in the episodes, held-out ones included");
+    bundle_add_int(&l->model, "training/real_steps", (int64_t)steps,
+                   "real steps in the episodes, held-out ones included");
     return features_measure(&l->model, &t->m.rnn, &many, l->team->isa, err);
 }
 

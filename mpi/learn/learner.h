@@ -34,13 +34,20 @@ struct learner {
     struct bundle resumed;       /* the checkpoint that this run began from; empty if there was none */
     struct bundle model;         /* the model file, as far as it has got */
     struct dataset sets[SETS];
-    uint8_t backdrop[FRAME_BYTES]; /* the median frame */
+    uint8_t backdrop[FRAME_BYTES]; /* the median of a sample of training frames */
+    float mean_frame[FRAME_BYTES]; /* and their mean */
 
     struct claim claim; /* on rank 0 */
     const char *out;
     struct checkpoint checkpoint;
     bool in_vain; /* these settings cannot give a model, so no checkpoint is worth keeping */
 };
+
+/* A network that has learned only the mean lands on either side of it by chance, hence the margin. */
+static inline bool learn_beats(double error, double baseline)
+{
+    return error < 0.98 * baseline;
+}
 
 /* A tenth as many as are trained on, within bounds. */
 static inline size_t learn_held_out(size_t episodes)

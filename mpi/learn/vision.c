@@ -22,6 +22,8 @@ static bool find_backdrop(struct learner *l, struct error *err)
     ok = team_agree(team, err) && team_gather(team, frames, batch, each * FRAME_BYTES, err);
     if (ok)
         encoder_backdrop(l->backdrop, frames, batch * each);
+    for (size_t i = 0; ok && i < batch * each * FRAME_BYTES; i++)
+        l->mean_frame[i % FRAME_BYTES] += (float)frames[i] / (float)(batch * each);
     arena_free(&arena);
     return ok;
 }
@@ -72,7 +74,7 @@ static bool train(struct learner *l, struct error *err)
 
 /* Over held-out frames, with pixels in [0, 1]. All are doubles, so the ranks' add up as one array. */
 struct tally {
-    double frames, error, kl, squares, sums[FRAME_BYTES];
+    double frames, error, baseline, kl;
 };
 
 struct coder {
@@ -98,8 +100,14 @@ static bool encode(void *coder, struct dataset *d, size_t first, size_t end, str
     return true;
 }
 
+static double squared_miss(double guess, double byte)
+{
+    return (guess - byte) * (guess - byte) / (UINT8_MAX * UINT8_MAX);
+}
+
 /* Decodes frames spread over an encoded episode from their means, and tallies them. */
-static bool compare(struct coder *c, const struct dataset *d, size_t episode, struct error *err)
+static bool compare(struct coder *c, const struct dataset *d, size_t episode, const float *mean_frame,
+                    struct error *err)
 {
     const struct episodes *e = &d->episodes;
     struct tally *tally = &c->tally;
@@ -117,10 +125,8 @@ static bool compare(struct coder *c, const struct dataset *d, size_t episode, st
     decoder_run(c->decoder, *c->decoded, c->means, n);
     for (size_t i = 0; i < n; i++, tally->frames++) {
         for (size_t k = 0; k < FRAME_BYTES; k++) {
-            double value = c->frames[i][k] / 255.0, miss = c->decoded[i][k] / 255.0 - value;
-            tally->error += miss * miss;
-            tally->squares += value * value;
-            tally->sums[k] += value;
+            tally->error += squared_miss(c->decoded[i][k], c->frames[i][k]);
+            tally->baseline += squared_miss(mean_frame[k], c->frames[i][k]);
         }
     }
     return true;
@@ -130,25 +136,23 @@ static bool check(struct learner *l, struct coder *c, struct error *err)
 {
     const struct dataset *d = &l->sets[HELD_OUT];
     struct tally *tally = &c->tally;
-    for (size_t episode = d->first; episode < d->end && compare(c, d, episode, err);)
+    for (size_t episode = d->first; episode < d->end && compare(c, d, episode, l->mean_frame, err);)
         episode++;
     if (!team_agree(l->team, err) || !team_sum_doubles(l->team, (double *)tally, sizeof *tally / sizeof(double), err))
         return false;
     double error = tally->error / tally->frames, kl = tally->kl / tally->frames,
-           baseline = tally->squares / tally->frames;
-    for (size_t k = 0; k < FRAME_BYTES; k++)
-        baseline -= pow(tally->sums[k] / tally->frames, 2);
+           baseline = tally->baseline / tally->frames;
     bundle_add_real(&l->model, "training/held_out/vae_error", error,
                     "squared error summed over a frame, pixels in [0, 1]");
     bundle_add_real(&l->model, "training/held_out/vae_baseline", baseline, "the same error of the mean frame");
     bundle_add_real(&l->model, "training/held_out/vae_kl", kl, "nats a frame");
     terminal_say(l->call->terminal, "V, held out: squared error %.3g a frame (the mean frame has %.3g), KL %.1f nats",
                  error, baseline, kl);
-    l->in_vain = !(error < baseline);
+    l->in_vain = !learn_beats(error, baseline);
     return !l->in_vain ||
            error_failure(
                err, "V is no better than the mean frame: its squared error on held-out frames is %.3g against %.3g; %s",
-               error, fmax(0, baseline),
+               error, baseline,
                l->settings->vae ? "give --vae a V that was trained in this world"
                                 : "raise --vae-updates, and check that the world's frames change");
 }
