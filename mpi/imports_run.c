@@ -6,6 +6,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The real checks of a controller whose args do not give them. */
+enum { STUDY_CHECK_SEED = 7000, STUDY_CHECK_EPISODES = 24 };
+
 static const char *controller_path(struct arena *arena, const char *path)
 {
     return files_is_folder(path) ? path_join(arena, path, "controller.pt") : path;
@@ -135,8 +138,8 @@ static bool build_run(struct run *run, struct bundle *file, const char *folder, 
         !imports_world(&run->model_file, file, err) || !model_view(&run->model, &run->model_file, err) ||
         !take_controller(run, file, err))
         return false;
-    run->checks.seed_base = count_of(file, "args/real_eval_seed_base", 0);
-    run->checks.episodes = count_of(file, "args/real_eval_episodes", 0);
+    run->checks.seed_base = count_of(file, "args/real_eval_seed_base", STUDY_CHECK_SEED);
+    run->checks.episodes = count_of(file, "args/real_eval_episodes", STUDY_CHECK_EPISODES);
     bundle_copy(&run->run_file, "settings/", file, "args/");
     return arena_check(&run->run_file.arena, err);
 }
