@@ -65,6 +65,12 @@ void files_remove(const char *path)
     remove(path);
 }
 
+bool files_link(const char *from, const char *to)
+{
+    files_remove(to);
+    return link(from, to) == 0;
+}
+
 size_t files_memory_size(void)
 {
     return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);

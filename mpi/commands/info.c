@@ -81,10 +81,13 @@ static bool show_file(struct terminal *t, const char *path, struct error *err)
     const char *title = NULL;
     if (!path)
         title = store_read_builtin(&b, err) ? "The built-in model" : NULL;
-    else if (!store_is_hdf5(path))
-        title = pt_read(&b, path, err) ? arena_printf(&b.arena, "%s: a PyTorch file", path) : NULL;
-    else if (store_read_part(&b, &origin, path, STORE_ANY, "", err))
-        title = describe_origin(&b.arena, path, &origin);
+    else if (store_is_hdf5(path) || !files_readable(&(size_t){0}, path, err))
+        title =
+            store_read_part(&b, &origin, path, STORE_ANY, "", err) ? describe_origin(&b.arena, path, &origin) : NULL;
+    else if (pt_read(&b, path, err))
+        title = arena_printf(&b.arena, "%s: a PyTorch file", path);
+    else
+        error_prefix(err, "neither HDF5 nor a PyTorch file that can be read");
     if (title) {
         terminal_result(t, "%s", title);
         list_tensors(t, &b);
