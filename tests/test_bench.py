@@ -8,7 +8,7 @@ from conftest import Program
 SMALL = ["--z", 3, "--hidden", 10, "--popsize", 4, "--rollouts", 3, "--steps", 5, "--repeats", 1]
 
 
-@pytest.mark.parametrize("job", ["cma", "peak"])
+@pytest.mark.parametrize("job", ["vae", "rnn", "cma", "peak"])
 def test_the_last_line_is_the_time(ctrles: Program, job: str) -> None:
     lines = ctrles("bench", job, *SMALL, ranks=2).stdout.splitlines()
     assert re.fullmatch(r"seconds \d+\.\d+", lines[-1])

@@ -14,6 +14,8 @@ static const struct job {
     bool (*run)(struct bench *b, struct error *err);
 } JOBS[] = {
     {"cma", "20 generations of ask and tell, on a fitness that costs nothing", bench_cma},
+    {"vae", "100 Adam updates of V on batches of 32 frames", bench_vae},
+    {"rnn", "20 Adam updates of M on batches of 32 windows of 100 steps", bench_rnn},
     {"peak", "products that never leave the registers, in GMAC/s over all ranks", bench_peak},
 };
 

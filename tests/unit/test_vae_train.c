@@ -38,6 +38,12 @@ static void prepare(struct fixture *f, size_t channels)
         f->frames[i] = (uint8_t)rng_next(&rng);
 }
 
+static double channels_first(const uint8_t *frame, size_t index)
+{
+    size_t channel = index / FRAME_PIXELS;
+    return frame[index % FRAME_PIXELS * 3 + channel];
+}
+
 /* A layer of the decoder from its definition, in doubles and with channels first. */
 static double *exact_grow(struct arena *arena, const double *in, const struct vae *v, size_t depth)
 {
@@ -84,7 +90,7 @@ static double exact_error(const struct fixture *f, double *kl, double noise_scal
         }
         const double *x = exact_decode(&arena, &f->v, z);
         for (size_t p = 0; p < FRAME_BYTES; p++)
-            error += pow(x[p] + f->v.background[p] - frame[p % FRAME_PIXELS * 3 + p / FRAME_PIXELS] / 255.0, 2) / BATCH;
+            error += pow(x[p] + f->v.background[p] - channels_first(frame, p) / 255, 2) / BATCH;
     }
     arena_free(&arena);
     return error;
@@ -219,7 +225,7 @@ static void check_decoder(struct fixture *f, enum isa isa)
         const double *x = exact_decode(&f->arena, &f->v, latents);
         for (size_t p = 0; p < FRAME_BYTES; p++) {
             double level = f->v.background ? fmin(fmax(x[p] + f->v.background[p], 0), 1) : 1 / (1 + exp(-x[p]));
-            assert_close(alone[p % FRAME_PIXELS * 3 + p / FRAME_PIXELS], 255 * level, 0.501);
+            assert_close(channels_first(alone, p), 255 * level, 0.501);
         }
     }
     decoder_free(d);
