@@ -117,16 +117,16 @@ static void compare_row(float *restrict row, float *restrict squares, const floa
     }
 }
 
-/* Returns the summed squared error, and leaves the gradient of its mean over `batch` frames in the output's place. */
-static double reconstruct(struct vae_trainer *t, const float *z, size_t batch)
+/* Returns the summed squared error, and leaves the gradient of its mean over the batch in the output's place. */
+static double reconstruct(struct vae_trainer *t)
 {
     const struct images *output = &t->decoder.maps[0];
     double error = 0;
-    vae_decode(&t->decoder, z);
+    vae_decode(&t->decoder, t->z);
     for (size_t i = 0; i < output->count; i++) {
         float squares[ROW] = {0};
         for (size_t y = 0; y < FRAME_SIDE; y++)
-            compare_row(images_row(output, i, y), squares, images_row(&t->encoder.maps[0], i, y), 2 / (float)batch);
+            compare_row(images_row(output, i, y), squares, images_row(&t->encoder.maps[0], i, y), 2 / (float)t->batch);
         for (size_t x = 0; x < ROW; x++)
             error += squares[x];
     }
@@ -153,7 +153,7 @@ double vae_train_forward(struct vae_trainer *t, double *kl, const struct vae_sha
             t->z[j * n + i] =
                 t->posterior[j * n + i] + t->noise[i * z + j] * expf(clamped(t->posterior[(z + j) * n + i]) / 2);
     }
-    return reconstruct(t, t->z, t->batch) / (double)t->batch;
+    return reconstruct(t) / (double)t->batch;
 }
 
 void vae_train_backward(struct vae_trainer *t, float *gradient, const double *kl, double beta)
@@ -179,17 +179,4 @@ void vae_train_backward(struct vae_trainer *t, float *gradient, const double *kl
         }
     }
     vae_encode_backward(&t->encoder, &d, t->d_posterior);
-}
-
-struct vae_loss vae_held_out_loss(struct vae_trainer *t, const uint8_t *frames, size_t n)
-{
-    struct vae_loss loss = {0};
-    for (size_t first = 0; first < n; first += t->capacity) {
-        size_t count = size_min(t->capacity, n - first);
-        encode(t, frames + first * FRAME_BYTES, count);
-        for (size_t j = 0; j < t->vae->z; j++)
-            loss.kl += latent_kl(t, j, count);
-        loss.error += reconstruct(t, t->posterior, count);
-    }
-    return loss;
 }

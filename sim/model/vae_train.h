@@ -34,11 +34,3 @@ double vae_train_forward(struct vae_trainer *t, double *kl, const struct vae_sha
 /* Writes the share's part of the gradient, laid out as weights_place lays out vae_weights. kl [z] is the sum over all
  * shares. Each call needs its own forward pass. */
 void vae_train_backward(struct vae_trainer *t, float *gradient, const double *kl, double beta);
-
-/* Sums over frames and over each frame's values, with pixels in [0, 1]. */
-struct vae_loss {
-    double error, kl;
-};
-
-/* The loss of any number of held-out frames [n][FRAME_BYTES], decoded from their posterior means. */
-struct vae_loss vae_held_out_loss(struct vae_trainer *t, const uint8_t *frames, size_t n);

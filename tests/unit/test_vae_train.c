@@ -73,7 +73,7 @@ static double *exact_decode(struct arena *arena, const struct vae *v, const doub
 }
 
 /* Returns the batch mean of the squared error, and fills kl [Z] with batch means. */
-static double exact_error(const struct fixture *f, double *kl, double noise_scale)
+static double exact_error(const struct fixture *f, double *kl)
 {
     struct arena arena = {0};
     double error = 0, posterior[2 * Z], z[Z];
@@ -85,7 +85,7 @@ static double exact_error(const struct fixture *f, double *kl, double noise_scal
         reference_encode(posterior, &f->v, frame);
         for (size_t j = 0; j < Z; j++) {
             double mean = posterior[j], logvar = posterior[Z + j];
-            z[j] = mean + noise_scale * noise[j] * exp(logvar / 2);
+            z[j] = mean + noise[j] * exp(logvar / 2);
             kl[j] += (mean * mean + exp(logvar) - 1 - logvar) / 2 / BATCH;
         }
         const double *x = exact_decode(&arena, &f->v, z);
@@ -98,7 +98,7 @@ static double exact_error(const struct fixture *f, double *kl, double noise_scal
 
 static double exact_loss(const struct fixture *f)
 {
-    double kl[Z], loss = exact_error(f, kl, 1);
+    double kl[Z], loss = exact_error(f, kl);
     for (size_t j = 0; j < Z; j++)
         loss += BETA * fmax(0.5, kl[j]);
     return loss;
@@ -117,12 +117,13 @@ static struct result train(struct fixture *f, const size_t cuts[4], enum isa isa
     size_t size = weights_size(&f->list);
     struct result r = {.gradient = arena_take(&f->arena, float, size)};
     struct vae_trainer *trainers[3];
+    const struct vae_share earlier = {.frames = f->frames, .count = BATCH, .batch = BATCH};
     for (size_t s = 0; s < 3; s++) {
         struct vae_share share = {
             f->frames + cuts[s] * FRAME_BYTES, cuts[s], cuts[s + 1] - cuts[s], BATCH, SEED, UPDATE};
         double kl[Z];
         trainers[s] = vae_trainer_new(&f->v, BATCH, isa, &err);
-        vae_held_out_loss(trainers[s], f->frames, BATCH); /* leaves stale activations behind */
+        vae_train_forward(trainers[s], kl, &earlier); /* leaves stale activations behind */
         r.error += vae_train_forward(trainers[s], kl, &share);
         for (size_t j = 0; j < Z; j++)
             r.kl[j] += kl[j];
@@ -142,21 +143,13 @@ static const size_t WHOLE[] = {0, BATCH, BATCH, BATCH};
 TEST(losses_match_doubles)
 {
     struct fixture f;
-    struct error err = {0};
     prepare(&f, 3);
-    double kl[Z], at_means = exact_error(&f, kl, 0), sampled = exact_error(&f, kl, 1), total = 0;
-    for (size_t j = 0; j < Z; j++)
-        total += kl[j];
+    double kl[Z], sampled = exact_error(&f, kl);
     FOR_EACH_ISA (isa) {
         struct result r = train(&f, WHOLE, isa);
         assert_close(r.error, sampled, 1e-6 * sampled);
         for (size_t j = 0; j < Z; j++)
             assert_close(r.kl[j], kl[j], 1e-5);
-        struct vae_trainer *t = vae_trainer_new(&f.v, BATCH - 1, isa, &err);
-        struct vae_loss held_out = vae_held_out_loss(t, f.frames, BATCH);
-        assert_close(held_out.error / BATCH, at_means, 1e-6 * at_means);
-        assert_close(held_out.kl / BATCH, total, 1e-5);
-        vae_trainer_free(t);
     }
     arena_free(&f.arena);
 }
