@@ -2,6 +2,7 @@
 
 #include "kernels/base/sizes.h"
 #include "mpi/team.h"
+#include "mpi/train/settings.h"
 #include "sim/model/weights.h"
 
 #include <stdlib.h>
@@ -13,6 +14,9 @@ static const struct job {
     const char *name, *work;
     bool (*run)(struct bench *b, struct error *err);
 } JOBS[] = {
+    {"dream", "one generation of dream rollouts, with CMA-ES", bench_dream},
+    {"real", "one generation of whole real episodes, 16 x 8 x 200 unless told otherwise, with CMA-ES", bench_real},
+    {"farm", "one generation whose steps are 1 us of sleep, and 3 us on every fourth rank", bench_farm},
     {"cma", "20 generations of ask and tell, on a fitness that costs nothing", bench_cma},
     {"vae", "100 Adam updates of V on batches of 32 frames", bench_vae},
     {"rnn", "20 Adam updates of M on batches of 32 windows of 100 steps", bench_rnn},
@@ -34,6 +38,9 @@ static const struct option_row OPTIONS[] = {
     {"steps", OPTION_INT, FIELD(steps), .fallback = "150", .min = 1, .max = 100000, .help = "steps in a dream"},
     {"z", OPTION_INT, FIELD(z), .fallback = "16", .min = 1, .max = MAX_Z, .help = "latents"},
     {"hidden", OPTION_INT, FIELD(hidden), .fallback = "256", .min = 1, .max = MAX_HIDDEN, .help = "units in M"},
+    {"precision", OPTION_CHOICE, FIELD(precision), .fallback = "auto", .choices = PRECISION_NAMES,
+     .help = "M's arithmetic in a dream"},
+    {"dense", OPTION_FLAG, FIELD(dense), .help = "real frames with no background to skip"},
     {"repeats", OPTION_INT, FIELD(repeats), .fallback = "5", .min = 1, .max = MAX_REPEATS,
      .help = "timed runs, after one to warm up; the median is shown"},
     {0},
