@@ -58,7 +58,7 @@ const char *sheet_interval(struct sheet *s, double value, double low, double hig
     return arena_printf(s->arena, "%.*f [%.*f, %.*f]", decimals, value, decimals, low, decimals, high);
 }
 
-static double beside(const struct sheet *s, struct source at, const char *column, const char *suffix)
+double sheet_beside(const struct sheet *s, struct source at, const char *column, const char *suffix)
 {
     char name[64];
     snprintf(name, sizeof name, "%s_%s", column, suffix);
@@ -67,8 +67,8 @@ static double beside(const struct sheet *s, struct source at, const char *column
 
 const char *sheet_estimate(struct sheet *s, struct source at, const char *column, int decimals)
 {
-    double value = sheet_number(s, at, column), spread = beside(s, at, column, "std");
+    double value = sheet_number(s, at, column), spread = sheet_beside(s, at, column, "std");
     if (!isnan(spread))
         return arena_printf(s->arena, "%.*f ± %.*f", decimals, value, decimals, spread);
-    return sheet_interval(s, value, beside(s, at, column, "low"), beside(s, at, column, "high"), decimals);
+    return sheet_interval(s, value, sheet_beside(s, at, column, "low"), sheet_beside(s, at, column, "high"), decimals);
 }

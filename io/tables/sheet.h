@@ -32,6 +32,9 @@ const char *sheet_text(const struct sheet *s, struct source at, const char *colu
 double sheet_number(const struct sheet *s, struct source at, const char *column);
 bool sheet_says(const struct sheet *s, struct source at, const char *column, const char *text);
 
+/* The number in COLUMN_SUFFIX. */
+double sheet_beside(const struct sheet *s, struct source at, const char *column, const char *suffix);
+
 /* Each is "-" for NaN. The last gives "0.98 [0.97, 0.99]" where the column has _low and _high beside it, "0.98 ± 0.01"
  * where it has _std, and else the figure alone. */
 const char *sheet_figure(struct sheet *s, double value, int decimals);

@@ -82,8 +82,8 @@ bool play_matches(struct farm *farm, struct bundle *evaluation, const struct pla
         most = size_max(most, plan->split[s].episodes);
         total += plan->split[s].episodes * plan->players;
     }
-    if (!team_fits(farm_team(farm), 0, (double)(most * BOX_SUMS + total * COUNT_OF(STORED)) * sizeof(double),
-                   "lower --episodes, or compare fewer runs at once", err))
+    size_t bytes = (most * BOX_SUMS + total * COUNT_OF(STORED)) * sizeof(double);
+    if (!team_fits(farm_team(farm), 0, (double)bytes, "lower --episodes, or compare fewer runs at once", err))
         return false;
     struct arena arena = {0};
     struct scores *scores = arena_take(&arena, struct scores, matches);
