@@ -80,6 +80,7 @@ MODEL := sim/model/box-v2.h5
 $(BUILD)/io/store/read.o: LIBRARY_CFLAGS += $(if $(wildcard $(MODEL)),-DBUILTIN_MODEL='"$(MODEL)"')
 $(BUILD)/io/store/read.o: $(wildcard $(MODEL))
 $(BUILD)/io/worlds/gym.o: io/worlds/gym_helper.py
+$(BUILD)/io/report/page.o: io/report/page.css
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

@@ -1,0 +1,61 @@
+/* A figure as data: panels of series, before any layout. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* From Okabe and Ito's and from Tol's sets for colour-blind readers. No figure relies on colour alone. */
+#define INK_BLACK "#222222"
+#define INK_GREY "#888888"
+#define INK_BLUE "#0072b2"
+#define INK_AMBER "#e69f00"
+#define INK_RED "#d55e00"
+#define INK_PURPLE "#332288"
+
+enum mark { MARK_LINE, MARK_DASHED, MARK_DOTTED, MARK_CIRCLE, MARK_TRIANGLE, MARK_DIAMOND, MARK_SQUARE, MARK_TICK };
+
+struct pen {
+    const char *name; /* in the legend; NULL for no entry */
+    const char *colour;
+    enum mark mark;
+};
+
+/* Whatever is not finite is left out. */
+struct point {
+    double at, value, low, high;
+};
+
+struct series {
+    struct pen pen;
+    bool reference; /* only there to compare with */
+    size_t lane;    /* within each row */
+    size_t count;
+    struct point *points;
+};
+
+enum { PANEL_SERIES = 8 };
+
+/* With rows, values run across, and a point is `at` a row's index. Without, values run up. */
+struct panel {
+    const char *title, *at_label, *value_label;
+    size_t rows;
+    const char **row_names;
+    size_t count;
+    struct series series[PANEL_SERIES];
+};
+
+enum scale {
+    SCALE_OWN,    /* each panel fits its own values */
+    SCALE_SHARED, /* all panels have one range of values */
+    SCALE_RATIO,  /* shared, and logarithmic if the values span decades */
+};
+
+struct figure {
+    const char *title, *caption;
+    enum scale scale;
+    size_t anchors;
+    double anchor[2]; /* values that the range always holds */
+    int decimals;     /* of the figures beside a row */
+    size_t count;     /* 0 if there is nothing to show */
+    struct panel *panels;
+};

@@ -1,0 +1,76 @@
+#include "io/report/svg.h"
+
+#include "io/files.h"
+#include "io/report/markup.h"
+
+void svg_prologue(FILE *out)
+{
+    fputs("<?xml version='1.0' encoding='UTF-8'?>\n<!-- " FILES_MARKER " -->\n", out);
+}
+
+void svg_begin(FILE *out, double width, double height, const char *title)
+{
+    fprintf(out,
+            "<svg xmlns='http://www.w3.org/2000/svg' xmlns:xlink='http://www.w3.org/1999/xlink' role='img' "
+            "width='%.0f' height='%.0f' viewBox='0 0 %.0f %.0f' font-family='Helvetica, Arial, sans-serif' "
+            "font-size='12' fill='" INK_BLACK "'>",
+            width, height, width, height);
+    markup_element(out, "title", title);
+    fprintf(out, "<rect width='%.0f' height='%.0f' fill='#ffffff'/>\n", width, height);
+}
+
+void svg_end(FILE *out)
+{
+    fputs("</svg>\n", out);
+}
+
+size_t svg_lines(const char *text, size_t columns)
+{
+    size_t lines = 0;
+    for (; *text; text += markup_line(text, columns))
+        lines++;
+    return lines;
+}
+
+void svg_text(FILE *out, double x, double y, const char *attributes, const char *text, size_t columns)
+{
+    double baseline = y + 4 - SVG_LINE * ((double)svg_lines(text, columns) - 1) / 2;
+    fprintf(out, "<text%s>", attributes);
+    for (size_t line = 0, bytes; *text; text += bytes, line++) {
+        bytes = markup_line(text, columns);
+        fprintf(out, "<tspan x='%.1f' y='%.1f'>", x, baseline + SVG_LINE * (double)line);
+        markup_span(out, text, bytes);
+        fputs("</tspan>", out);
+    }
+    fputs("</text>\n", out);
+}
+
+void svg_rule(FILE *out, double x1, double y1, double x2, double y2, const char *colour)
+{
+    fprintf(out, "<line x1='%.1f' y1='%.1f' x2='%.1f' y2='%.1f' stroke='%s'/>\n", x1, y1, x2, y2, colour);
+}
+
+void svg_stroke(FILE *out, const struct pen *pen)
+{
+    static const char *const DASHES[] = {[MARK_LINE] = "none", [MARK_DASHED] = "6 3", [MARK_DOTTED] = "1.5 2"};
+    fprintf(out, " fill='none' stroke='%s' stroke-width='1.5' stroke-linejoin='round' stroke-dasharray='%s'",
+            pen->colour, DASHES[pen->mark]);
+}
+
+void svg_mark(FILE *out, double x, double y, const struct pen *pen)
+{
+    static const char *const SHAPES[] = {
+        [MARK_CIRCLE] = "m-3.2 0a3.2 3.2 0 1 0 6.4 0a3.2 3.2 0 1 0-6.4 0z",
+        [MARK_TRIANGLE] = "m0-4.2l4 7.2h-8z",
+        [MARK_DIAMOND] = "m0-4.2l4 4.2l-4 4.2l-4-4.2z",
+        [MARK_SQUARE] = "m-3-3h6v6h-6z",
+        [MARK_TICK] = "m-.7-6h1.4v12h-1.4z",
+    };
+    if (pen->mark >= MARK_CIRCLE) {
+        fprintf(out, "<path d='M%.1f %.1f%s' fill='%s'/>\n", x, y, SHAPES[pen->mark], pen->colour);
+        return;
+    }
+    fprintf(out, "<path d='M%.1f %.1fh22'", x - 11, y);
+    svg_stroke(out, pen);
+    fputs("/>\n", out);
+}
