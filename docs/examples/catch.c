@@ -40,7 +40,7 @@ static const char *reset(void *episode, uint64_t seed)
     return NULL;
 }
 
-/* The choices are 0 left, 1 stay and 2 right. */
+/* The choices are 0 left, 1 stay and 2 right. Every step under the fruit earns 1. */
 static const char *step(void *episode, const float *action, struct ctrles_step *result)
 {
     struct game *game = episode;
@@ -48,13 +48,13 @@ static const char *step(void *episode, const float *action, struct ctrles_step *
     if (x >= 0 && x + BASKET_WIDTH <= SIDE)
         game->basket_x = x;
     game->fruit_y += SPEED;
-    if (game->fruit_y + FRUIT <= SIDE - BASKET_HEIGHT)
-        return NULL;
-    if (game->fruit_x + FRUIT > game->basket_x && game->fruit_x < game->basket_x + BASKET_WIDTH)
-        result->reward = 1;
-    else
-        result->terminal = --game->lives == 0;
-    drop_fruit(game);
+    int under = game->fruit_x + FRUIT > game->basket_x && game->fruit_x < game->basket_x + BASKET_WIDTH;
+    result->reward = under;
+    if (game->fruit_y + FRUIT > SIDE - BASKET_HEIGHT) {
+        game->lives -= !under;
+        result->terminal = game->lives == 0;
+        drop_fruit(game);
+    }
     return NULL;
 }
 

@@ -86,7 +86,7 @@ TEST(the_example_ends_by_its_rules_or_at_its_limit)
     }
     struct outcome outcomes[2];
     assert_true(w->outcomes(w, outcomes, &err));
-    assert_true(earned == 7 && !outcomes[0].terminal && outcomes[1].terminal);
+    assert_true(earned > 100 && !outcomes[0].terminal && outcomes[1].terminal);
     w->close(w);
 }
 
