@@ -35,9 +35,10 @@ bool checkpoint_load(struct checkpoint *c, struct bundle *to, struct terminal *t
     c->due = team_clock() + LEAST_SECONDS;
     if (!files_exist(c->path))
         return true;
-    if (store_read(to, c->path, c->kind, err))
+    struct store_origin origin = {0};
+    if (store_read_part(to, &origin, c->path, c->kind, "", err))
         return store_may_replace(c->path, c->kind, err);
-    return fall_back(c, to, terminal, err);
+    return origin.format_version <= STORE_FORMAT_VERSION && fall_back(c, to, terminal, err);
 }
 
 bool checkpoint_due(const struct checkpoint *c)

@@ -97,11 +97,15 @@ static bool evolve_and_save(struct training *t, struct error *err)
     if (t->search.nan_count > 0)
         terminal_notice(terminal, "%zu candidates had a fitness that is not a number, and ranked last",
                         t->search.nan_count);
-    if (finished || err->status != STATUS_STOPPED)
-        return finished;
-    return error_stopped(err, "stopped after %zu of %zu generations; to carry on, run the same command%s%s",
-                         t->run.history.generations, t->search.plan.generations,
-                         t->call->out ? " again" : " with --out ", t->call->out ? "" : t->folder.claim.path);
+    return finished;
+}
+
+static void explain_stop(const struct training *t, struct error *err)
+{
+    const char *out = t->call->out;
+    error_record(err, STATUS_STOPPED, "stopped after %zu of %zu generations; to carry on, run the same command%s%s",
+                 t->run.history.generations, t->settings->plan.generations, out ? " again" : " with --out ",
+                 out ? "" : t->folder.claim.path);
 }
 
 static bool run(const struct invocation *call, void *settings, struct error *err)
@@ -118,6 +122,8 @@ static bool run(const struct invocation *call, void *settings, struct error *err
     run_free(&t.init);
     if (ok && !t.settings->no_eval)
         ok = eval_closing(call, t.folder.claim.path, &t.settings->plan.world, err);
+    if (!ok && err->status == STATUS_STOPPED && t.folder.claim.path)
+        explain_stop(&t, err);
     claim_release(&t.folder.claim);
     return ok;
 }
