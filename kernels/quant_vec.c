@@ -7,7 +7,7 @@
  * right edge, holds a row of scales, then for each run a row that cancels DOT_OFFSET and a row for each group. */
 enum {
     LEVELS = DOT_NARROW ? 63 : 127,
-    RUN = DOT_NARROW ? 8 : 1 << 14,
+    RUN = DOT_NARROW ? 16 : 1 << 14,
     PANEL_VECS = 4,
     PANEL_ROWS = VEC_REGISTERS == 32 ? 6 - 2 * DOT_NARROW : 3 - DOT_NARROW,
 };

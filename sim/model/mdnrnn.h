@@ -19,6 +19,7 @@ struct mdnrnn {
     struct layer recurrent;        /* [4 hidden][hidden] */
     struct layer mixture;          /* [mdnrnn_mixture_size][hidden]: logits, then means, then log-deviations */
     struct layer head[HEAD_COUNT]; /* [1][hidden] */
+    const float *typical_h;        /* [hidden], at which rounding the weights should change nothing; may be NULL */
 };
 
 static inline size_t mdnrnn_mixture_size(const struct mdnrnn *m)

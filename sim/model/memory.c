@@ -51,7 +51,7 @@ static void take_rows(float **rows, struct arena *arena, size_t width)
         rows[r] = all + r * stride;
 }
 
-/* Both take weights [columns][depth]. */
+/* This and the next take weights [columns][depth]. */
 static struct packed pack_exact(struct memory *mem, const float *weights, size_t depth, size_t columns)
 {
     struct packed p = {arena_take(&mem->arena, float, mem->gemm->packed_floats(depth, columns)), depth, columns};
@@ -60,11 +60,22 @@ static struct packed pack_exact(struct memory *mem, const float *weights, size_t
     return p;
 }
 
-static struct quantised pack_rounded(struct memory *mem, const float *weights, size_t depth, size_t columns)
+/* What rounding takes from each output at the typical h goes into each of the biases [n_biases][columns]. */
+static struct quantised pack_rounded(struct memory *mem, float *biases, size_t n_biases, const float *weights,
+                                     size_t columns)
 {
+    size_t depth = mem->m->hidden;
     struct quantised q = {arena_bytes(&mem->arena, mem->quant->quantised_bytes(depth, columns), 1), depth, columns};
-    if (q.data)
-        mem->quant->pack(&q, weights);
+    if (!q.data || !biases)
+        return q;
+    mem->quant->pack(&q, weights);
+    for (size_t j = 0; mem->m->typical_h && j < columns; j++, weights += depth) {
+        float step = mem->quant->step(weights, depth), lost = 0;
+        for (size_t k = 0; k < depth; k++)
+            lost += (weights[k] - step * rintf(weights[k] / step)) * mem->m->typical_h[k];
+        for (size_t i = 0; i < n_biases; i++)
+            biases[i * columns + j] += lost;
+    }
     return q;
 }
 
@@ -91,7 +102,7 @@ static void pack_block(struct memory *mem, struct block *block, size_t first_uni
     }
     block->input = pack_exact(mem, scratch, depth, BLOCK_GATES);
     if (mem->quant)
-        block->recurrent = pack_rounded(mem, recurrent, m->hidden, BLOCK_GATES);
+        block->recurrent = pack_rounded(mem, block->bias, choices, recurrent, BLOCK_GATES);
 }
 
 /* Rows of layers, gathered to become a readout. */
@@ -116,7 +127,7 @@ static struct readout pack_readout(struct memory *mem, struct gathered *rows)
     if (r.bias)
         memcpy(r.bias, rows->layer.bias, rows->count * sizeof(float));
     if (mem->quant)
-        r.rounded = pack_rounded(mem, rows->layer.weight, rows->depth, columns);
+        r.rounded = pack_rounded(mem, r.bias, 1, rows->layer.weight, columns);
     else
         r.exact = pack_exact(mem, rows->layer.weight, rows->depth, columns);
     rows->count = 0;

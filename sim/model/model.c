@@ -40,5 +40,8 @@ bool model_view(struct model *model, struct bundle *from, struct error *err)
                            model->vae.z, model->rnn.z);
     if (bundle_find(from, "pool/z") && !pool_view(&model->pool, from, &model->rnn, err))
         return false;
-    return !bundle_find(from, "features/z_mean") || features_view(&model->features, from, "features", &model->rnn, err);
+    if (bundle_find(from, "features/z_mean") && !features_view(&model->features, from, "features", &model->rnn, err))
+        return false;
+    model->rnn.typical_h = model->features.h_mean;
+    return true;
 }

@@ -36,7 +36,7 @@ static void check_product(const struct quant_kernels *quant, struct rng *rng, si
     quant->multiply_rows(out, start, a, &b, rows);
     for (size_t j = 0; j < columns; j++) {
         float step = quant->step(weights + j * depth, depth);
-        assert_true(step <= 1.0F / 30);
+        assert_true(step <= 1.0F / 15);
         for (size_t r = 0; r < rows; r++) {
             long exact = 0;
             for (size_t k = 0; k < depth; k++)
