@@ -1,7 +1,7 @@
 /* Compressed records in a nameless file in $TMPDIR or /var/tmp, which goes when the process does. */
 #pragma once
 
-#include "kernels/base/arena.h"
+#include "kernels/base/bundle.h"
 
 struct spool;
 
@@ -12,5 +12,9 @@ bool spool_write(struct spool *s, size_t record, const void *bytes, struct error
 
 /* The record must have been written. */
 bool spool_read(struct spool *s, void *bytes, size_t record, struct error *err);
+
+/* Copies n records, which were written one after another, to or from a bundle's /packed, still compressed. */
+bool spool_store(struct bundle *to, struct spool *s, size_t first, size_t n, struct error *err);
+bool spool_load(struct spool *s, size_t first, size_t n, const struct bundle *from, struct error *err);
 
 void spool_free(struct spool *s);

@@ -28,7 +28,7 @@ $(UNIT_TESTS:%=%.run): %.run: %
 test-sanitize:
 	@$(MAKE) $(IN_PARALLEL) test-unit BUILD=build/sanitize CFLAGS="$(SANITIZE)"
 
-test-program: ctrlES
+test-program: ctrlES $(BUILD)/tests/unit/test_fit
 	$(PYTHON) -m pytest -q -rs $(wildcard tests/test_*.py)
 
 # Starts a throwaway Slurm; needs root, and Debian's slurm-wlm and munge.

@@ -177,11 +177,12 @@ static bool prepare(struct learner *l, struct error *err)
     return team_agree(l->team, err);
 }
 
-static bool check_purpose(const struct learner *l, struct error *err)
+static bool check_purpose(struct learner *l, struct error *err)
 {
     const struct episodes *e = &l->sets[TRAINING].episodes;
     struct moments reward = episodes_moments(e, HEAD_REWARD);
-    return reward.deviation > 0 || (reward.mean != 0 && episodes_moments(e, HEAD_DONE).deviation > 0) ||
+    l->in_vain = reward.deviation == 0 && (reward.mean == 0 || episodes_moments(e, HEAD_DONE).deviation == 0);
+    return !l->in_vain ||
            error_failure(err,
                          "every step earned %g, and no ending changed a return, so a dream could not tell one "
                          "controller from another; raise --episodes or --steps, or collect with --policy",
@@ -197,9 +198,11 @@ static bool learn(struct learner *l, struct error *err)
     if ((l->folders || learn_collect(l, err)) && check_purpose(l, err) && learn_vision(l, err) &&
         learn_dynamics(l, err) && learn_finish(l, err))
         return true;
-    if (l->in_vain && l->team->rank == 0)
-        checkpoint_remove(&l->checkpoint);
-    if (err->status == STATUS_STOPPED && !l->call->out && l->out)
+    if (l->in_vain && err->status != STATUS_STOPPED) {
+        learn_discard(l);
+        team_agree(l->team, err); /* a launcher kills the others once one rank exits */
+    }
+    if (err->status == STATUS_STOPPED && !l->call->out)
         terminal_notice(l->call->terminal, "to carry on, add --out %s", l->out);
     return false;
 }

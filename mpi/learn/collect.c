@@ -19,7 +19,7 @@ struct collector {
     struct controller controller;
     struct agent *agent;
     uint64_t first_seed;
-    size_t at_once;
+    size_t at_once, rounds;
     struct trace trace;
 };
 
@@ -105,8 +105,11 @@ static bool play(struct collector *c, struct dataset *d, struct policy *policy, 
         for (size_t t = 0; d->spool && t <= scores[i].length; t++)
             if (!spool_write(d->spool, (first + i) * times + t, c->trace.frames + (i * times + t) * FRAME_BYTES, err))
                 return false;
-        if (first + i < d->end)
-            keep_steps(c, d, first + i, i, scores[i].length);
+        if (first + i >= d->end)
+            continue;
+        keep_steps(c, d, first + i, i, scores[i].length);
+        if (d->spool && !learn_keep_episode(c->learner, d, first + i, err))
+            return false;
     }
     return true;
 }
@@ -114,10 +117,17 @@ static bool play(struct collector *c, struct dataset *d, struct policy *policy, 
 static bool play_range(void *collector, struct dataset *d, size_t first, size_t end, struct error *err)
 {
     struct collector *c = collector;
-    for (size_t randoms = d->episodes.count / 3, n; first < end; first += n) {
-        n = size_min(c->at_once, (first < randoms ? size_min(randoms, end) : end) - first);
-        if (!play(c, d, first < randoms ? &c->random.policy : c->skilled, first, n, err))
+    if (c->rounds++ > 0)
+        c->learner->in_vain = false;
+    for (size_t episode = first; d->spool && episode < end; episode++)
+        learn_recall_episode(c->learner, d, episode);
+    for (size_t randoms = d->episodes.count / 3; first < end;) {
+        size_t most = size_min(c->at_once, (first < randoms ? size_min(randoms, end) : end) - first), n = 0;
+        while (n < most && d->frames[first + n] == 0)
+            n++;
+        if (n > 0 && !play(c, d, first < randoms ? &c->random.policy : c->skilled, first, n, err))
             return false;
+        first += size_max(n, 1);
     }
     return true;
 }

@@ -31,16 +31,17 @@ struct learner {
     struct world *world;         /* NULL with --data */
     struct data_folder *folders; /* [settings->data.count] */
     struct bundle policy;        /* the model and the controller of --policy */
-    struct bundle resumed;       /* the checkpoint that this run began from; empty if there was none */
+    struct bundle resumed;       /* the checkpoint that this run began from, if any */
     struct bundle model;         /* the model file, as far as it has got */
     struct dataset sets[SETS];
     uint8_t backdrop[FRAME_BYTES]; /* the median of a sample of training frames */
     float mean_frame[FRAME_BYTES]; /* and their mean */
 
-    struct claim claim; /* on rank 0 */
     const char *out;
+    const char *job;    /* tells this job's saved episodes from those that an abandoned one left */
+    struct claim claim; /* on rank 0, as is the checkpoint */
     struct checkpoint checkpoint;
-    bool in_vain; /* these settings cannot give a model, so no checkpoint is worth keeping */
+    bool in_vain; /* if it fails now, nothing that it saved is worth keeping */
 };
 
 /* A network that has learned only the mean lands on either side of it by chance, hence the margin. */
@@ -59,6 +60,12 @@ static inline size_t learn_held_out(size_t episodes)
 bool learn_read_policy(struct learner *l, struct error *err); /* on rank 0 */
 bool learn_collect(struct learner *l, struct error *err);
 
+/* journal.c: the saved episodes of an outside world. None is collective. Recalling sets the episode's count of frames
+ * if it succeeds. */
+bool learn_keep_episode(const struct learner *l, const struct dataset *d, size_t episode, struct error *err);
+void learn_recall_episode(const struct learner *l, struct dataset *d, size_t episode);
+void learn_forget_episodes(const struct learner *l);
+
 /* folders.c: fills both sets from --data instead. Not collective. */
 bool learn_read_folders(struct learner *l, struct error *err);
 
@@ -70,7 +77,8 @@ bool learn_dynamics(struct learner *l, struct error *err);
 
 /* saving.c */
 
-/* Claims --out and reads any checkpoint. Sets `finished` if the model is there already. */
+/* Claims --out and reads any checkpoint. Without one, saves the settings as the first. Sets `finished` if the model is
+ * there already. */
 bool learn_claim(struct learner *l, bool *finished, struct error *err);
 
 /* Makes the updates that `fit` has left, from the checkpoint on if it has this network's. Saves from time to time, and
@@ -84,5 +92,8 @@ struct learn_loop {
 };
 bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct error *err);
 
-/* Writes the model file, and removes the checkpoints. */
+/* Writes the model file, and discards the rest. */
 bool learn_finish(struct learner *l, struct error *err);
+
+/* Removes the checkpoints and the saved episodes. Not collective. */
+void learn_discard(const struct learner *l);

@@ -1,11 +1,13 @@
 /* The files of `learn`, and the training loop that saves them. A checkpoint holds the model so far, and the weights and
- * Adam's state of the network in training. It holds no episodes: their seeds give them again. */
+ * Adam's state of the network in training. It holds no episodes: the box's are played again, and the journal has the
+ * others. */
 #include "mpi/learn/learner.h"
 
 #include "mpi/stop.h"
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #define SETTINGS "training/settings/"
 
@@ -66,31 +68,50 @@ static bool claim(struct learner *l, bool *finished, struct error *err)
     return *finished ? check_finished(l, err) : read_checkpoint(l, err);
 }
 
-bool learn_claim(struct learner *l, bool *finished, struct error *err)
-{
-    if (l->team->rank == 0)
-        claim(l, finished, err);
-    if (!team_agree(l->team, err) || !team_broadcast(l->team, finished, sizeof *finished, err) ||
-        !team_share(l->team, &l->resumed, err))
-        return false;
-    worlds_store(&l->model, &l->choice);
-    options_store(&l->model, SETTINGS, l->call->options);
-    bundle_add_text(&l->model, "training/isa", ISA_NAMES[l->team->isa], "the instruction set that trained it");
-    bundle_copy(&l->model, "vae/", &l->resumed, "vae/");
-    return true;
-}
-
+/* `loop` is NULL before any training. */
 static bool save(struct learner *l, const struct learn_loop *loop, struct error *err)
 {
-    const struct fit *fit = loop->fit;
     struct bundle b = {0};
     bundle_copy(&b, "", &l->model, "");
-    bundle_add_text(&b, "fit/network", loop->network, "the network in training");
-    bundle_view(&b, "fit/weights", DTYPE_F32, SHAPE(fit->adam.size), fit->weights, "all its tensors, end to end");
-    adam_store(&b, "fit", &fit->adam);
+    bundle_add_text(&b, "fit/job", l->job, "what marks this job's saved episodes");
+    if (loop) {
+        const struct fit *fit = loop->fit;
+        bundle_add_text(&b, "fit/network", loop->network, "the network in training");
+        bundle_view(&b, "fit/weights", DTYPE_F32, SHAPE(fit->adam.size), fit->weights, "all its tensors, end to end");
+        adam_store(&b, "fit", &fit->adam);
+    }
     bool ok = checkpoint_save(&l->checkpoint, &b, err);
     bundle_free(&b);
     return ok;
+}
+
+static void begin_job(struct learner *l, struct error *err)
+{
+    l->job = arena_printf(&l->arena, "%lld %.9f", (long long)time(NULL), team_clock());
+    bundle_add_text(&l->resumed, "fit/job", l->job, "");
+    save(l, NULL, err);
+}
+
+bool learn_claim(struct learner *l, bool *finished, struct error *err)
+{
+    worlds_store(&l->model, &l->choice);
+    options_store(&l->model, SETTINGS, l->call->options);
+    bundle_add_text(&l->model, "training/isa", ISA_NAMES[l->team->isa], "the instruction set that trained it");
+    if (l->team->rank == 0 && claim(l, finished, err) && !*finished) {
+        if (l->resumed.count == 0)
+            begin_job(l, err);
+        else
+            bundle_add_int(&l->resumed, "resumed", 1, "");
+        bundle_add_text(&l->resumed, "out", l->out, "");
+    }
+    if (!team_agree(l->team, err) || !team_broadcast(l->team, finished, sizeof *finished, err) ||
+        !team_share(l->team, &l->resumed, err))
+        return false;
+    l->out = bundle_text(&l->resumed, "out", "");
+    l->job = bundle_text(&l->resumed, "fit/job", "");
+    l->in_vain = !bundle_find(&l->resumed, "resumed");
+    bundle_copy(&l->model, "vae/", &l->resumed, "vae/");
+    return true;
 }
 
 static bool restore(struct learner *l, const struct learn_loop *loop, struct error *err)
@@ -131,6 +152,7 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
 {
     const struct fit *fit = loop->fit;
     const char *label = arena_printf(&l->arena, "training %s", loop->network);
+    l->in_vain = false;
     if (!restore(l, loop, err))
         return false;
     terminal_progress(l->call->terminal, label, fit->adam.updates, fit->plan.updates, "%s", "");
@@ -147,12 +169,20 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
     return false;
 }
 
+void learn_discard(const struct learner *l)
+{
+    learn_forget_episodes(l);
+    if (l->team->rank == 0)
+        checkpoint_remove(&l->checkpoint);
+}
+
 bool learn_finish(struct learner *l, struct error *err)
 {
-    if (l->team->rank == 0 && store_may_replace(l->out, STORE_MODEL, err) &&
-        store_write(l->out, &l->model, STORE_MODEL, l->call->line, err)) {
-        checkpoint_remove(&l->checkpoint);
-        terminal_result(l->call->terminal, "Wrote %s", l->out);
-    }
-    return team_agree(l->team, err);
+    if (l->team->rank == 0 && store_may_replace(l->out, STORE_MODEL, err))
+        store_write(l->out, &l->model, STORE_MODEL, l->call->line, err);
+    if (!team_agree(l->team, err))
+        return false;
+    learn_discard(l);
+    terminal_result(l->call->terminal, "Wrote %s", l->out);
+    return true;
 }
