@@ -17,4 +17,5 @@ dependencies:
   - cmocka
   - h5py
   - pandas
+  - pillow
   - pytest

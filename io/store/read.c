@@ -3,6 +3,8 @@
 #include "io/store/hdf.h"
 #include "kernels/base/sizes.h"
 
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 
 /* What a file may expand to: deflate gains up to about 1,000 times, and widening a byte 8 more. */
@@ -86,8 +88,8 @@ static bool choose_dtype(struct tensor *t, hid_t type, enum store_kind kind)
 {
     H5T_class_t class = H5Tget_class(type);
     bool model = kind == STORE_MODEL && t->shape.rank > 0, pool = model && starts_with(t->name, "pool/");
-    bool weight =
-        model && (starts_with(t->name, "vae/") || starts_with(t->name, "rnn/") || starts_with(t->name, "features/"));
+    bool weight = model && (starts_with(t->name, "vae/") || starts_with(t->name, "rnn/") ||
+                            starts_with(t->name, "features/") || starts_with(t->name, "config/action_"));
     bool byte = class == H5T_INTEGER && H5Tget_size(type) == 1 && H5Tget_sign(type) == H5T_SGN_NONE;
     if (class == H5T_STRING)
         t->dtype = DTYPE_TEXT;
@@ -208,10 +210,10 @@ static bool read_origin(struct reader *r, hid_t file)
         !read_attribute(&o->kind, DTYPE_TEXT, arena, file, "kind") ||
         !read_attribute(&o->command, DTYPE_TEXT, arena, file, "command"))
         return false;
+    o->format_version = (int)fmin(fmax(ceil(format), 0), INT_MAX);
     if (format > STORE_FORMAT_VERSION)
         return error_input(r->err, "it has format version %g, and this ctrlES reads up to %d; install a newer ctrlES",
                            format, STORE_FORMAT_VERSION);
-    o->format_version = format > 0 ? (int)format : 0;
     for (enum store_kind kind = STORE_MODEL; r->kind != STORE_ANY && kind < COUNT_OF(STORE_KINDS); kind++)
         if (kind != r->kind && strcmp(o->kind, STORE_KINDS[kind].attribute) == 0)
             return error_input(r->err, "it holds %s; name %s instead", STORE_KINDS[kind].phrase,
@@ -223,8 +225,7 @@ static bool read_origin(struct reader *r, hid_t file)
 static bool read_file(struct reader *r, const char *path, hid_t access, size_t size, struct error *err)
 {
     struct error cause = {0};
-    double room = BASE_BYTES + BYTES_PER_STORED_BYTE * (double)size, memory = (double)files_memory_size() / 2;
-    r->room = room < memory ? room : memory;
+    r->room = fmin(BASE_BYTES + BYTES_PER_STORED_BYTE * (double)size, (double)files_memory_size() / 2);
     r->err = &cause;
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     bool ok = file >= 0 && read_origin(r, file) &&
