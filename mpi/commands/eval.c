@@ -2,9 +2,11 @@
 #include "mpi/eval/eval.h"
 
 #include "io/files.h"
+#include "io/report/report.h"
 #include "io/store/store.h"
 #include "io/tables/show.h"
 #include "mpi/eval/jobs.h"
+#include "mpi/films.h"
 
 #define FIELD(name) offsetof(struct eval_settings, name)
 static const struct option_row OPTIONS[] = {
@@ -38,7 +40,7 @@ bool eval_may_write(const char *folder, struct error *err)
 {
     struct arena arena = {0};
     bool ok = store_may_replace(path_join(&arena, folder, "eval.h5"), STORE_EVAL, err) &&
-              files_may_replace(path_join(&arena, folder, "summary.md"), err);
+              files_may_replace(path_join(&arena, folder, "summary.md"), err) && report_may_write(folder, err);
     arena_free(&arena);
     return ok;
 }
@@ -59,15 +61,30 @@ static bool measure(const struct invocation *call, struct bundle *evaluation, co
             probe_models(call->farm, evaluation, plan, call->seed, call->terminal, err));
 }
 
-static bool publish(const struct invocation *call, struct bundle *evaluation, const char *folder, struct error *err)
+/* The animations show the first run's final mean. */
+static bool write_report(const struct invocation *call, const struct bundle *evaluation, const struct plan *plan,
+                         const char *folder, bool animated, struct error *err)
 {
-    const char *file = path_join(&evaluation->arena, folder, "eval.h5");
+    const struct entrant *e = plan->roster.entrants ? plan->roster.entrant : NULL;
+    struct star star = e ? (struct star){e->name, &e->stack->model, &e->controller, e->params_final} : (struct star){0};
+    struct bundle films = {0};
+    bool ok = (!animated || films_make(&films, evaluation, &plan->world, e ? &star : NULL, call->isa, err)) &&
+              report_write(folder, evaluation, &films, err);
+    bundle_free(&films);
+    return ok;
+}
+
+/* An earlier evaluation's pages go first, so that none is ever found beside another's eval.h5. */
+static bool write_findings(const struct invocation *call, struct bundle *evaluation, const char *folder,
+                           struct error *err)
+{
     const char *summary = path_join(&evaluation->arena, folder, "summary.md");
-    if (!eval_may_write(folder, err) || !store_write(file, evaluation, STORE_EVAL, call->line, err) ||
-        !show_write_markdown(summary, evaluation, call->line, err) || !show_findings(call->terminal, evaluation, err))
+    if (!eval_may_write(folder, err))
         return false;
-    terminal_say(call->terminal, "wrote eval.h5 and summary.md in %s", folder);
-    return true;
+    files_remove(path_join(&evaluation->arena, folder, "report.html"));
+    files_remove(summary);
+    return store_write(path_join(&evaluation->arena, folder, "eval.h5"), evaluation, STORE_EVAL, call->line, err) &&
+           show_write_markdown(summary, evaluation, call->line, err) && show_findings(call->terminal, evaluation, err);
 }
 
 static bool run(const struct invocation *call, void *values, struct error *err)
@@ -80,7 +97,10 @@ static bool run(const struct invocation *call, void *values, struct error *err)
               (settings->claimed || claim_folder(&claim, call->out, "eval", err));
     const char *folder = settings->claimed ? call->out : claim.path;
     ok = ok && eval_may_write(folder, err) && measure(call, &evaluation, &plan, settings->traces, err) &&
-         publish(call, &evaluation, folder, err);
+         write_findings(call, &evaluation, folder, err) &&
+         write_report(call, &evaluation, &plan, folder, !settings->no_gifs, err);
+    if (ok)
+        terminal_result(call->terminal, "Wrote report.html, summary.md and eval.h5 in %s", folder);
     bundle_free(&evaluation);
     claim_release(&claim);
     plan_free(&plan);

@@ -90,7 +90,7 @@ bool play_matches(struct farm *farm, struct bundle *evaluation, const struct pla
     double *sums = arena_take(&arena, double, (most * BOX_SUMS));
     const char **split_names = arena_take(&arena, const char *, plan->splits);
     bool ok = arena_check(&arena, err);
-    terminal_progress(terminal, "evaluating", 0, total, "%s", "episodes");
+    terminal_progress(terminal, "evaluating episodes", 0, total, "%s", "");
     for (size_t i = 0; ok && i < matches; i++) {
         size_t s = i % plan->splits, p = i / plan->splits;
         struct match m = {
@@ -98,7 +98,7 @@ bool play_matches(struct farm *farm, struct bundle *evaluation, const struct pla
             evaluation,      .matches = matches};
         ok = run_match(farm, &scores[s * plan->players + p], &arena, &m, err);
         if (ok)
-            terminal_progress(terminal, "evaluating", done += m.split->episodes, total, "%s", "episodes");
+            terminal_progress(terminal, "evaluating episodes", done += m.split->episodes, total, "%s", "");
     }
     if (ok)
         store_standings(evaluation, plan, scores, split_names);

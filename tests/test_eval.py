@@ -1,0 +1,154 @@
+"""ctrlES eval: its files, its names, and the worlds that it plays."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from conftest import ROOT, Program
+from evaluation import TINY_SEARCH, datasets, summary, table, write_hand_built
+
+ODD_NAME = '<b>&"x|y'
+RUNS = ["a/seed1", "a/seed2", "b/seed1", "b/seed2"]
+SMALL = ["--episodes", 30, "--holdout-episodes", 7, "--steps", 60, "--no-gifs"]
+BASELINES = ["stay", "random", "oracle"]
+
+
+@pytest.fixture(scope="module")
+def folder(module_ctrles: Program) -> Path:
+    """Two settings with two seeds each, compared."""
+    write_hand_built(module_ctrles.folder / "hand.h5")
+    for run in RUNS:
+        inputs = "z" if run[0] == "a" else "zh"
+        checks = ["--real-eval-every", 1, "--real-eval-episodes", 4, "--real-eval-seed-base", 5010]
+        module_ctrles(
+            "--model",
+            "hand.h5",
+            *TINY_SEARCH,
+            *checks,
+            "--inputs",
+            inputs,
+            "--seed",
+            run[-1],
+            "--no-eval",
+            "--out",
+            run,
+        )
+    done = module_ctrles("eval", *RUNS, *SMALL, "--traces", 8, "--out", "all")
+    assert "skipping 4 seeds from 5010" in done.stderr
+    return module_ctrles.folder
+
+
+def test_every_run_gives_two_rows_with_its_settings(folder: Path) -> None:
+    rows = summary(folder / "all").xs("all", level="tercile")
+    assert list(rows.index) == BASELINES + [run + kind for run in RUNS for kind in ("", ".best_real")]
+    assert rows.setting_inputs[RUNS].tolist() == ["z", "z", "zh", "zh"]
+    assert rows.setting_seed[RUNS].tolist() == [1, 2, 1, 2]
+    budget = rows.loc["a/seed1", ["steps_dream", "steps_fitness", "steps_checks", "steps_evaluation"]]
+    assert budget.tolist() == [3 * 4 * 2 * 5, 0, 3 * 4 * 30, 37 * 60]
+    assert table(folder / "all", "models").model.tolist() == ["a/seed1"]
+
+
+def test_runs_that_differ_in_their_seed_alone_are_a_group(folder: Path) -> None:
+    groups = table(folder / "all", "groups").query("split == 'main' and tercile == 'light'").set_index("group")
+    assert list(groups.index) == ["a/seed*", "a/seed*.best_real", "b/seed*", "b/seed*.best_real"]
+    gaps = summary(folder / "all").xs("light", level="tercile").gap[RUNS[2:]]
+    assert groups.loc["b/seed*", ["seeds", "gap", "gap_std"]].tolist() == pytest.approx([2, gaps.mean(), gaps.std()])
+
+
+def test_the_seeds_that_chose_best_real_are_skipped_for_all(folder: Path) -> None:
+    with h5py.File(folder / "all/eval.h5") as file:
+        assert file["skipped_seeds"][:].tolist() == [5010, 5011, 5012, 5013]
+        for policy in ("stay", "b/seed2.best_real"):
+            assert file[f"main/{policy}/seed"][:].tolist() == [*range(5000, 5010), *range(5014, 5034)]
+
+
+def test_traces_agree_with_the_episodes(folder: Path) -> None:
+    with h5py.File(folder / "all/eval.h5") as file:
+        episodes, trace = file["main/b/seed1"], file["main/b/seed1/trace"]
+        assert (trace["state"].shape, trace["z"].shape) == ((8, 61, 8), (8, 60, 6))
+        assert np.array_equal(trace["logits"][:].argmax(2), trace["action"])
+        assert np.array_equal(trace["contact"][:].sum(1), episodes["hits"][:8])
+        assert np.array_equal(trace["state"][:, 0, 7], episodes["mass"][:8])
+        assert len(file["holdout/stay/trace/state"]) == 7
+
+
+def test_ranks_change_nothing(module_ctrles: Program, folder: Path) -> None:
+    module_ctrles("eval", *RUNS, *SMALL, "--traces", 8, "--out", "three", ranks=3)
+    one, three = (datasets(folder / out / "eval.h5") for out in ("all", "three"))
+    assert [name for name in {*one, *three} if one.get(name) != three.get(name)] == ["settings/out"]
+
+
+def test_names_stay_text_and_stay_apart(ctrles: Program, folder: Path) -> None:
+    paths = [ODD_NAME, "x/oracle", "x/é r", "y/é r.best_real"]
+    for path in paths:
+        shutil.copytree(folder / "a/seed1", ctrles.folder / path)
+    shown = ctrles("eval", *paths, "--episodes", 2, "--holdout-episodes", 0, "--steps", 9, "--out", "out").stdout
+    assert table(ctrles.folder / "out", "policies").query("kind == 'final'").policy.tolist() == paths
+    assert f" {ODD_NAME} " in shown
+    markdown = (ctrles.folder / "out/summary.md").read_text()
+    assert r'| \<b\>\&"x\|y |' in markdown
+    assert "<b>" not in markdown
+    assert "twice" in ctrles.refuses("eval", "x/oracle", "x/../x/oracle/")
+
+
+@pytest.mark.parametrize("name", ["summary.md", "eval.h5", "report.html"])
+def test_files_of_others_are_left_alone(ctrles: Program, name: str) -> None:
+    (ctrles.folder / name).write_text("mine")
+    assert name in ctrles.refuses("eval", "--out", ".")
+    assert [(path.name, path.read_text()) for path in ctrles.folder.iterdir()] == [(name, "mine")]
+
+
+def test_a_missing_run_leaves_no_folder(ctrles: Program) -> None:
+    assert "nowhere" in ctrles.refuses("eval", "nowhere", ranks=2)
+    assert not list(ctrles.folder.iterdir())
+
+
+def test_the_occluded_box_has_a_baseline_that_waits(ctrles: Program) -> None:
+    ctrles("eval", "--world", "box-occluded", "--no-gifs", "--out", ".")
+    rates = summary(ctrles.folder).xs("all", level="tercile").catch_rate
+    assert rates["wait_and_see"] == pytest.approx(0.49, abs=0.06)
+    assert rates["oracle"] > 0.97
+
+
+def test_another_world_has_returns_and_its_own_fields(ctrles: Program) -> None:
+    write_hand_built(ctrles.folder / "hand.h5", world="gym:Walk-v0")
+    env = {"PYTHONPATH": str(ROOT / "tests/worlds")}
+    ctrles("--model", "hand.h5", *TINY_SEARCH, "--python", sys.executable, "--out", "run", env=env, ranks=2)
+    rows = summary(ctrles.folder / "run").xs("all", level="tercile")
+    assert list(rows.index) == ["random", "run", "run.best_real"]
+    assert "catch_rate" not in rows
+    with h5py.File(ctrles.folder / "run/eval.h5") as file:
+        episodes = file["main/random"]
+        assert rows.loc["random", "return"] == pytest.approx(episodes["return"][:].mean())
+        assert rows.length_low["random"] < episodes["length"][:].mean() < rows.length_high["random"] < 12
+        assert np.array_equal(episodes["info/steps"], episodes["length"])
+
+
+def test_a_model_without_a_world_is_scored_in_its_dream(ctrles: Program) -> None:
+    write_hand_built(ctrles.folder / "hand.h5", world=None)
+    ctrles("--model", "hand.h5", *TINY_SEARCH, "--real-eval-every", 0, "--no-eval", "--out", "run")
+    assert "inside their dreams" in ctrles("eval", "run", "--episodes", 20, "--steps", 8, "--out", "out").stderr
+    rows = table(ctrles.folder / "out", "summary")
+    assert rows.split.tolist() == ["dream_tau0.5", "dream_tau1", "dream_tau1.5"]
+    assert rows[["return", "length"]].values.tolist() == [[8 * 0.25, 8]] * 3
+
+
+def test_dreams_that_end_are_shorter(ctrles: Program) -> None:
+    write_hand_built(ctrles.folder / "hand.h5", done=1)
+    ctrles("--model", "hand.h5", *TINY_SEARCH, "--real-eval-every", 0, "--no-eval", "--out", "run")
+    ctrles("eval", "run", "--temperature", 0, 2, "--out", "out")
+    rows = table(ctrles.folder / "out", "summary")
+    assert rows[["split", "length"]].values.tolist() == [["dream_tau0", 1], ["dream_tau2", 1]]
+
+
+def test_the_example_of_the_docs_runs(folder: Path) -> None:
+    section = (ROOT / "docs/formats.md").read_text().split("\n## eval.h5")[1].split("\n## ")[0]
+    (example,) = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
+    done = subprocess.run([sys.executable, "-c", example], cwd=folder / "all", capture_output=True, text=True)
+    assert "b/seed2.best_real" in done.stdout, done.stderr
+    assert f"the oracle caught {summary(folder / 'all').caught['oracle', 'all']}" in done.stdout
