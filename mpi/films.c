@@ -141,7 +141,7 @@ static const char *describe(struct studio *s, size_t take)
         text =
             arena_printf(a, "%s, return %.1f in %.0f steps", text, entry(s, "return", take), entry(s, "length", take));
     else
-        text = arena_printf(a, "%s, mass %.2f, %.0f of %.0f chances caught", text, entry(s, "mass", take),
+        text = arena_printf(a, "%s, mass %.2f, caught %.0f of %.0f", text, entry(s, "mass", take),
                             entry(s, "caught", take), entry(s, "chances", take));
     return entry(s, "length", take) > MAX_STEPS ? arena_printf(a, "%s; its first %d steps", text, MAX_STEPS) : text;
 }
@@ -150,12 +150,13 @@ static void film_real(struct studio *s, bool by_mass)
 {
     struct take takes[] = {real_take(s, 0, by_mass ? "lightest" : "median"),
                            real_take(s, 1, by_mass ? "heaviest" : "lowest")};
-    add_film(s, FILM_REAL, takes, arena_printf(&s->arena, "%s in the real world", s->policy),
-             arena_printf(&s->arena,
-                          by_mass ? "The episodes of split main with the lightest ball (%s) and the heaviest (%s), "
-                                    "chosen by mass alone."
-                                  : "The episodes of split main with the median return (%s) and the lowest (%s).",
-                          describe(s, 0), describe(s, 1)));
+    add_film(s, FILM_REAL, takes, "Real play",
+             arena_printf(
+                 &s->arena,
+                 by_mass ? "Policy %s in the episodes of split main with the lightest ball (%s) and the heaviest (%s), "
+                           "chosen by mass alone."
+                         : "Policy %s in the episodes of split main with the median return (%s) and the lowest (%s).",
+                 s->policy, describe(s, 0), describe(s, 1)));
 }
 
 static struct take decoded(struct studio *s, const char *label, const float *z, size_t length)
@@ -184,12 +185,13 @@ static bool film_both(struct studio *s, struct error *err)
     struct take takes[] = {real_take(s, BESIDE_DREAM, "real"), decoded(s, "dream", z, length)};
     if (!arena_check(&s->arena, err))
         return false;
-    add_film(s, FILM_BOTH, takes, "Real beside dream",
-             arena_printf(&s->arena,
-                          "%s in the first episode of split main%s (%s). M sees the real frames up to step %zu. From "
-                          "there it dreams at τ = 0, given only the real actions, and V decodes the dream.",
-                          s->policy, s->episodes[BESIDE_DREAM] ? " that outlasts the warm-up" : "",
-                          describe(s, BESIDE_DREAM), warmup));
+    add_film(
+        s, FILM_BOTH, takes, "Real beside dream",
+        arena_printf(&s->arena,
+                     "Policy %s in the first episode of split main%s (%s). M sees the real frames up to step %zu. From "
+                     "there it dreams at τ = 0, given only the real actions, and V decodes the dream.",
+                     s->policy, s->episodes[BESIDE_DREAM] ? " that outlasts the warm-up" : "",
+                     describe(s, BESIDE_DREAM), warmup));
     return true;
 }
 
@@ -210,11 +212,13 @@ static bool film_dream(struct studio *s, struct error *err)
     dream_free(dream);
     if (!arena_check(&s->arena, err))
         return false;
-    add_film(s, FILM_DREAM, takes, arena_printf(&s->arena, "%s inside its dream", s->policy),
-             arena_printf(&s->arena,
-                          "Two dreams at τ = %g%s, decoded by V. Their starts and their noise are the first two of a "
-                          "fixed random stream, whatever comes of them.",
-                          s->dream.temperature, s->dream.pin_mass ? " with the mass pinned" : ""));
+    add_film(
+        s, FILM_DREAM, takes, "Inside the dream",
+        arena_printf(
+            &s->arena,
+            "Policy %s in two dreams at τ = %g%s, decoded by V. Their starts and their noise are the first two of a "
+            "fixed random stream, whatever comes of them.",
+            s->policy, s->dream.temperature, s->dream.pin_mass ? " with the mass pinned" : ""));
     return true;
 }
 

@@ -30,7 +30,7 @@ static struct legend legend_of(const struct figure *f)
 
 static double key_width(const struct pen *pen)
 {
-    return (double)(KEY_SAMPLE + SVG_COLUMN * markup_columns(pen->name, strlen(pen->name)) + 8);
+    return (double)(KEY_SAMPLE + SVG_COLUMN * markup_columns(pen->name, strlen(pen->name)) + 12);
 }
 
 static void draw_key(FILE *out, double x, const struct pen *pen)

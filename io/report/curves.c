@@ -221,8 +221,8 @@ static struct figure by_step(const struct sheet *s, const char *column, const ch
         p->series[p->count - 1].count++;
         last = temperature;
     }
-    f.caption = arena_printf(
-        s->arena, "%s Bands are 95 %% intervals. Each V and M goes by the first run that has them.", f.caption);
+    f.caption = arena_printf(s->arena, "%s Bands are 95 %% intervals.%s", f.caption,
+                             f.count > 1 ? " Each V and M goes by the first run that has them." : "");
     return f;
 }
 
@@ -232,7 +232,7 @@ struct figure curves_conservation(const struct sheet *s)
                    (struct figure){"Mass conservation",
                                    "The correlation, across unseen episodes dreamt along their true actions, of the "
                                    "true ln mass with the one that the dreamt ball's colour shows.",
-                                   .anchors = 1, .anchor = {1}});
+                                   .anchored = true, .anchor = 1});
 }
 
 struct figure curves_ball_error(const struct sheet *s)
@@ -241,7 +241,7 @@ struct figure curves_ball_error(const struct sheet *s)
                               (struct figure){"Useful horizon",
                                               "The mean distance of the dreamt ball from the true one, in box widths. "
                                               "The horizon is where it passes the ball's radius at τ = 0.",
-                                              .anchors = 1});
+                                              .anchored = true});
     double radius = bundle_number(s->from, "world/ball_radius", NAN);
     for (struct panel *p = f.panels; p < f.panels + f.count; p++) {
         struct point *ends = arena_take(s->arena, struct point, 2);

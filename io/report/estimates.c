@@ -157,7 +157,7 @@ struct figure estimates_catch_rate(const struct sheet *s)
 {
     return estimates(s, (struct measure){"catch_rate", "catch rate", .reference = "oracle"},
                      (struct figure){"Catch rate", "The share of the ball's visits to the floor that met the paddle.",
-                                     .anchors = 1, .anchor = {1}, .decimals = 3});
+                                     .anchored = true, .anchor = 1, .decimals = 3});
 }
 
 struct figure estimates_return(const struct sheet *s)
@@ -169,7 +169,7 @@ struct figure estimates_return(const struct sheet *s)
 struct figure estimates_length(const struct sheet *s)
 {
     return estimates(s, (struct measure){"length", "mean length (steps)", .reference = "random", .outside_box = true},
-                     (struct figure){"Length", "The steps that an episode lasted.", .anchors = 1, .decimals = 1});
+                     (struct figure){"Length", "The steps that an episode lasted.", .anchored = true, .decimals = 1});
 }
 
 struct figure estimates_sign_agreement(const struct sheet *s)
@@ -177,8 +177,8 @@ struct figure estimates_sign_agreement(const struct sheet *s)
     return estimates(s, (struct measure){"sign_agreement", .label = "sign agreement"},
                      (struct figure){"Sign agreement",
                                      "How often the drive, logit(right) − logit(left), points at a falling ball. "
-                                     "Chance is 0.5. A policy that heads for where the ball will be scores below 1.",
-                                     .anchors = 2, .anchor = {0.5, 1}, .decimals = 3});
+                                     "A policy that heads for where the ball will be scores below 1.",
+                                     .anchored = true, .anchor = 1, .decimals = 3});
 }
 
 struct figure estimates_recolour_effect(const struct sheet *s)
@@ -187,14 +187,15 @@ struct figure estimates_recolour_effect(const struct sheet *s)
                      (struct figure){"Recolour effect",
                                      "How much the drive changes when the same frames are redrawn with another mass's "
                                      "colour. A policy that ignores colour scores exactly 0.",
-                                     .anchors = 1, .decimals = 3});
+                                     .anchored = true, .decimals = 3});
 }
 
 struct figure estimates_recolour_slope(const struct sheet *s)
 {
-    return estimates(s, (struct measure){"recolour_slope", .label = "slope on Δ ln mass · sign(x_err)"},
-                     (struct figure){"Recolour slope",
-                                     "The direction of that change. Above 0, a heavier colour drives the paddle harder "
-                                     "toward the ball; below 0, a lighter one does.",
-                                     .anchors = 1, .decimals = 3});
+    return estimates(
+        s, (struct measure){"recolour_slope", .label = "slope on Δ ln mass · sign(x_err)"},
+        (struct figure){"Recolour slope",
+                        "The direction of the recolour effect. Above 0, a heavier colour drives the paddle harder "
+                        "toward the ball; below 0, a lighter one does.",
+                        .anchored = true, .decimals = 3});
 }

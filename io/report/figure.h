@@ -53,9 +53,9 @@ enum scale {
 struct figure {
     const char *title, *caption;
     enum scale scale;
-    size_t anchors;
-    double anchor[2]; /* values that the range always holds */
-    int decimals;     /* of the figures beside a row */
-    size_t count;     /* 0 if there is nothing to show */
+    bool anchored;
+    double anchor; /* if so, a value that a shared range always holds */
+    int decimals;  /* of the figures beside a row */
+    size_t count;  /* 0 if there is nothing to show */
     struct panel *panels;
 };

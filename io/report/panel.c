@@ -61,8 +61,8 @@ struct layout panel_layout(const struct figure *f)
         fit_names(&l, p);
         hold_values(&l.values, p);
     }
-    for (size_t i = 0; i < f->anchors; i++)
-        axis_hold(&l.values, f->anchor[i]);
+    if (f->anchored)
+        axis_hold(&l.values, f->anchor);
     l.values.logarithmic = f->scale == SCALE_RATIO && l.values.low > 0 && l.values.high > 100 * l.values.low;
     for (const struct panel *p = f->panels; p < f->panels + f->count; p++)
         l.height = fmax(l.height, l.top + BOTTOM + (p->rows ? (double)p->rows * row_height(&l, p) : 0.45 * l.width));

@@ -64,7 +64,7 @@ void svg_mark(FILE *out, double x, double y, const struct pen *pen)
         [MARK_TRIANGLE] = "m0-4.2l4 7.2h-8z",
         [MARK_DIAMOND] = "m0-4.2l4 4.2l-4 4.2l-4-4.2z",
         [MARK_SQUARE] = "m-3-3h6v6h-6z",
-        [MARK_TICK] = "m-.7-6h1.4v12h-1.4z",
+        [MARK_TICK] = "m-.9-5h1.8v10h-1.8z",
     };
     if (pen->mark >= MARK_CIRCLE) {
         fprintf(out, "<path d='M%.1f %.1f%s' fill='%s'/>\n", x, y, SHAPES[pen->mark], pen->colour);
