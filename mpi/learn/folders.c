@@ -52,9 +52,10 @@ static bool copy_episode(struct dataset *d, size_t to, const struct data_folder 
 }
 
 /* Deals the held-out episodes evenly through the folders, which may hold different policies. */
-static bool deal(struct learner *l, size_t total, struct error *err)
+static bool deal(struct learner *l, struct error *err)
 {
     size_t held = l->sets[HELD_OUT].episodes.count, filled[SETS] = {0}, seen = 0;
+    size_t total = held + l->sets[TRAINING].episodes.count;
     for (struct data_folder *f = l->folders; f < l->folders + l->settings->data.count; f++) {
         for (size_t from = 0; from < f->episodes; from++) {
             size_t set = ++seen * held / total > filled[HELD_OUT] ? HELD_OUT : TRAINING, to = filled[set]++;
@@ -89,5 +90,5 @@ bool learn_read_folders(struct learner *l, struct error *err)
         if (!dataset_start(d, l->team, sizes, s->vae_plan.batch, err))
             return false;
     }
-    return deal(l, total, err);
+    return deal(l, err);
 }
