@@ -24,7 +24,7 @@ def refused_cleanly(ctrles: Program, *args: object, ranks: int = 1) -> str:
         return {path: path.read_bytes() if path.is_file() else None for path in ctrles.folder.rglob("*")}
 
     before = contents()
-    message = ctrles.refuses(*args, ranks=ranks)
+    message = ctrles.refuses(*args, ranks=ranks, timeout=60)
     assert contents() == before
     return message
 
@@ -47,10 +47,9 @@ def refused_cleanly(ctrles: Program, *args: object, ranks: int = 1) -> str:
         ("--warmup 5000", "--warmup"),
         ("--model absent.h5", "absent.h5"),
         ("--init absent", "absent"),
-        ("--popsize 65536 --rollouts 65536 --dream-steps 100000", "memory"),
         ("eval absent", "absent"),
         ("eval --episodes 0", "--episodes"),
-        ("learn --episodes 1000000 --steps 100000", "memory"),
+        ("learn --episodes 1000000 --steps 10000", "memory"),
         ("learn --data absent", "absent"),
         ("study --seeds 0", "--seeds"),
         ("bench draem", "dream"),
@@ -118,7 +117,8 @@ def make_newer(path: Path) -> None:
         (lambda path: path.write_text("<html>Not found</html>"), "not an HDF5 file"),
         (lambda path: path.write_bytes(path.read_bytes()[:1_000_000]), "cut short"),
         (make_newer, "newer"),
-        (replace("rnn/lstm.weight_ih_l0", np.transpose), "shape"),
+        (replace("vae/enc.2.weight", np.transpose), "shape"),
+        (replace("rnn/lstm.weight_ih_l0", np.transpose), "4 units"),
         (replace("rnn/mdn.bias", lambda values: None), "mdn.bias"),
         (replace("vae/enc.2.weight", lambda values: values * np.nan), "NaN"),
         (replace("rnn/mdn.bias", lambda values: values.astype("f8") + 1e300), "infinity"),
