@@ -141,6 +141,8 @@ bool imports_stack(struct bundle *to, const struct import_options *o, enum isa i
     struct data_folder *folders = arena_take(&in.arena, struct data_folder, o->data.count);
     bool ok = arena_check(&in.arena, err) && (!o->vae || imports_vae(&vae, to, o->vae, err)) &&
               imports_data(folders, to, o->data, err) && add_dream(to, &in, folders, o, err);
+    if (ok && o->data.count > 1 && folders[0].has_meta && !bundle_find(to, "world/name"))
+        terminal_notice(terminal, "the folders' meta.json files do not agree on a world, so only options can name it");
     for (size_t i = 0; folders && i < o->data.count; i++)
         data_folder_close(&folders[i]);
     if (in.encoder)
