@@ -13,7 +13,7 @@ static bool read_numbers(double *values, size_t count, const struct bundle *from
     const struct tensor *t = bundle_find(from, name);
     if (t && (t->dtype == DTYPE_TEXT || shape_count(t->shape) != count))
         return error_input(err, "%s is of the wrong kind; make it %s, with no quotes", name,
-                           count == 1 ? "one number, true or false" : "null or a list of two numbers");
+                           count == 1 ? "one number or boolean" : "null or a list of two numbers");
     for (size_t i = 0; t && i < count; i++)
         values[i] = tensor_number(t, i);
     return true;

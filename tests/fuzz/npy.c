@@ -5,6 +5,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    remove("input.npy"); /* some file systems sync a file that is written over */
     FILE *file = fopen("input.npy", "wb");
     if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
         abort();

@@ -5,6 +5,7 @@
 #include "io/import/pt.h"
 #include "io/store/store.h"
 #include "mpi/imports.h"
+#include "mpi/models.h"
 #include "sim/model/decoder.h"
 #include "sim/model/encoder.h"
 #include "sim/rollout/dream.h"
@@ -165,11 +166,11 @@ static int compare(struct pair *p, int argc, char **argv)
         return 1;
     if (argc != 4)
         return !imports_run(run, STUDY "runs/ctrl_v2", &p->err) || cmocka_run_group_tests(study, NULL, NULL);
-    if (!store_read(&run->model_file, argv[2], STORE_ANY, &p->err))
-        return 1;
     if (strcmp(argv[1], "tensors") == 0)
-        return cmocka_run_group_tests(tensors, NULL, NULL);
-    return !model_view(&run->model, &run->model_file, &p->err) || cmocka_run_group_tests(outputs, NULL, NULL);
+        return !store_read(&run->model_file, argv[2], STORE_ANY, &p->err) ||
+               cmocka_run_group_tests(tensors, NULL, NULL);
+    return !models_load(&run->model, &run->model_file, argv[2], isa_best(isa_available()), &p->err) ||
+           cmocka_run_group_tests(outputs, NULL, NULL);
 }
 
 int main(int argc, char **argv)
