@@ -22,22 +22,14 @@ BASELINES = ["stay", "random", "oracle"]
 def folder(module_ctrles: Program) -> Path:
     """Two settings with two seeds each, compared."""
     write_hand_built(module_ctrles.folder / "hand.h5")
+    checks = ["--real-eval-every", 1, "--real-eval-episodes", 4, "--real-eval-seed-base", 5010]
+    rng = np.random.default_rng(0)
     for run in RUNS:
-        inputs = "z" if run[0] == "a" else "zh"
-        checks = ["--real-eval-every", 1, "--real-eval-episodes", 4, "--real-eval-seed-base", 5010]
-        module_ctrles(
-            "--model",
-            "hand.h5",
-            *TINY_SEARCH,
-            *checks,
-            "--inputs",
-            inputs,
-            "--seed",
-            run[-1],
-            "--no-eval",
-            "--out",
-            run,
-        )
+        setting = ["--inputs", "z" if run[0] == "a" else "zh", "--seed", run[-1]]
+        module_ctrles("--model", "hand.h5", *TINY_SEARCH, *checks, *setting, "--no-eval", "--out", run)
+        with h5py.File(module_ctrles.folder / run / "run.h5", "r+") as file:  # this model's fitness is flat
+            for params in file["controller/params_final"], file["controller/params_best_real"]:
+                params[:] = rng.normal(size=len(params))
     done = module_ctrles("eval", *RUNS, *SMALL, "--traces", 8, "--out", "all")
     assert "skipping 4 seeds from 5010" in done.stderr
     return module_ctrles.folder
@@ -57,6 +49,7 @@ def test_runs_that_differ_in_their_seed_alone_are_a_group(folder: Path) -> None:
     groups = table(folder / "all", "groups").query("split == 'main' and tercile == 'light'").set_index("group")
     assert list(groups.index) == ["a/seed*", "a/seed*.best_real", "b/seed*", "b/seed*.best_real"]
     gaps = summary(folder / "all").xs("light", level="tercile").gap[RUNS[2:]]
+    assert gaps.std() > 0
     assert groups.loc["b/seed*", ["seeds", "gap", "gap_std"]].tolist() == pytest.approx([2, gaps.mean(), gaps.std()])
 
 
@@ -152,3 +145,26 @@ def test_the_example_of_the_docs_runs(folder: Path) -> None:
     done = subprocess.run([sys.executable, "-c", example], cwd=folder / "all", capture_output=True, text=True)
     assert "b/seed2.best_real" in done.stdout, done.stderr
     assert f"the oracle caught {summary(folder / 'all').caught['oracle', 'all']}" in done.stdout
+
+
+def test_a_best_real_plays_for_itself_unless_it_is_the_final_mean(ctrles: Program, folder: Path) -> None:
+    for name, sign in (("same", 1), ("opposite", -1)):
+        shutil.copytree(folder / "a/seed1", ctrles.folder / name)
+        with h5py.File(ctrles.folder / name / "run.h5", "r+") as file:
+            file["controller/params_best_real"][:] = sign * file["controller/params_final"][:]
+    ctrles("eval", "same", "opposite", *SMALL, "--traces", 1, "--world", "box-v1", "--out", ".")
+    with h5py.File(ctrles.folder / "eval.h5") as file:
+        logits = {name: file[f"main/{name}/trace/logits"][0, 0] for name in file["main"] if name not in BASELINES}
+    assert np.array_equal(logits["same"], logits["same.best_real"])
+    assert np.array_equal(logits["same"], -logits["opposite.best_real"])
+    gaps = summary(ctrles.folder).xs("all", level="tercile").gap
+    assert gaps["same"] == gaps["same.best_real"] == gaps["opposite"] != gaps["opposite.best_real"]
+
+
+def test_a_table_mixes_our_runs_with_controller_pt_files(ctrles: Program, folder: Path) -> None:
+    shutil.copytree(ROOT / "tests/fixtures/study", ctrles.folder, dirs_exist_ok=True)
+    runs = [folder / "a/seed1", "runs/ctrl_v2", "--ctrl", "runs/ctrl_v1/controller.pt"]
+    assert "different worlds" in ctrles("eval", *runs, "--episodes", 5, "--no-gifs", "--out", "out").stderr
+    rows = table(ctrles.folder / "out", "policies").query("kind == 'best_real'")
+    assert rows.policy.tolist() == ["seed1.best_real", "ctrl_v2.best_real", "ctrl_v1.best_real"]
+    assert rows.model.tolist()[:2] == ["seed1", "ctrl_v2"]

@@ -10,6 +10,7 @@ static const struct command *const COMMANDS[] = {
     &INFO_COMMAND,
     &EVAL_COMMAND,
     &LEARN_COMMAND,
+    &STUDY_COMMAND,
     &BENCH_COMMAND,
 };
 

@@ -5,6 +5,8 @@
 #include "mpi/stop.h"
 #include "sim/measure/summary.h"
 
+#include <string.h>
+
 static const struct {
     const char *name;
     enum sum sum;
@@ -40,6 +42,16 @@ static void store_episodes(const struct match *m, size_t width)
     }
 }
 
+/* A run's last check is often its best, and then there is nothing new to play. */
+static bool repeats_final(const struct player *p)
+{
+    const struct entrant *e = p->entrant;
+    return e && p->params == e->params_best_real &&
+           memcmp((const char *)p->params, (const char *)e->params_final,
+                  controller_size(&e->controller) * sizeof(float)) == 0;
+}
+
+/* Before `scores` are those of the previous player on this split. */
 static bool run_match(struct farm *farm, struct scores *scores, struct arena *arena, struct match *m, struct error *err)
 {
     const struct split *split = m->split;
@@ -54,6 +66,11 @@ static bool run_match(struct farm *farm, struct scores *scores, struct arena *ar
     m->brief.warmup = e ? e->stack->warmup : 0;
     if (!stop_check(err))
         return false;
+    if (repeats_final(m->player)) {
+        bundle_copy(m->to, m->prefix, m->to, arena_printf(arena, "%s/%s/", split->name, e->name));
+        scores[0] = scores[-1];
+        return arena_check(arena, err);
+    }
     if (!(split->world.kind == WORLD_NONE ? dream_match : play_match)(farm, m, err))
         return err->status == STATUS_BAD_INPUT && error_within(err, "%s", m->player->name);
     store_episodes(m, measures_sums(box));
