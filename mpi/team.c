@@ -75,6 +75,8 @@ static bool connected(const struct team *team)
 
 static void meet(struct team *team)
 {
+    /* Our waits sleep by themselves. Left on, this would make a rank with work to do give up its core at every poll. */
+    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false);
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &team->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &team->size);
@@ -84,8 +86,12 @@ static void meet(struct team *team)
         return;
     }
     gethostname(team->hosts[team->rank], TEAM_HOST_SIZE - 1);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, team->hosts, TEAM_HOST_SIZE, MPI_CHAR, MPI_COMM_WORLD);
-    MPI_Allreduce(MPI_IN_PLACE, &team->sets, 1, MPI_UNSIGNED, MPI_BAND, MPI_COMM_WORLD);
+    team->crowded = true; /* for all we know yet */
+    MPI_Request names, sets;
+    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, team->hosts, TEAM_HOST_SIZE, MPI_CHAR, MPI_COMM_WORLD, &names);
+    MPI_Iallreduce(MPI_IN_PLACE, &team->sets, 1, MPI_UNSIGNED, MPI_BAND, MPI_COMM_WORLD, &sets);
+    if (!finish(team, &names, &(struct error){0}) || !finish(team, &sets, &(struct error){0}))
+        MPI_Abort(MPI_COMM_WORLD, STATUS_STOPPED);
     for (int rank = 0; rank < team->size; rank++)
         team->neighbours += rank != team->rank && strcmp(team->hosts[rank], team->hosts[team->rank]) == 0;
     team->crowded = team->neighbours > sysconf(_SC_NPROCESSORS_ONLN);
