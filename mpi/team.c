@@ -41,7 +41,7 @@ double team_clock(void)
 
 void team_pause(const struct team *team, double since)
 {
-    const double spin = 0.03, longest_nap = 0.002;
+    const double spin = 0.002, longest_nap = 0.002;
     double waited = team_clock() - since;
     if (!team->crowded && waited < spin)
         sched_yield();

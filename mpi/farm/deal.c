@@ -11,6 +11,9 @@ enum { FEW_RANKS = 16 };
 /* A piece is this fraction of a rank's share of what is left. */
 #define PIECES_IN_A_SHARE 3.0
 
+/* A worker this slow takes nothing over from another. */
+#define SLOW 1.5
+
 struct deal {
     struct farm *farm;
     struct farm_stage *stage;
@@ -36,24 +39,53 @@ static const void *group_input(const struct deal *d, size_t group)
     return d->job.inputs ? (const char *)d->job.inputs + group * d->job.input_size : NULL;
 }
 
-static size_t piece_size(const struct deal *d, const struct worker *w)
-{
-    size_t grains =
-        (size_t)lround((double)d->undealt / (PIECES_IN_A_SHARE * d->ranks * w->slowness * (double)d->job.grain));
-    return size_max(1, size_min(grains, d->job.most / d->job.grain)) * d->job.grain;
-}
-
 /* A fresh piece, from the group whose input the rank already has if that can be. */
 static struct card cut(struct deal *d, const struct worker *w)
 {
-    size_t group = w->group;
+    size_t group = w->group, grain = d->job.grain;
     while (group == NO_GROUP || group_left(d, group) == 0)
         group = d->rotation++ % d->groups;
+    double share = (double)d->undealt / (d->ranks * w->slowness);
+    size_t grains = size_min((size_t)lround(share / PIECES_IN_A_SHARE / (double)grain), d->job.most / grain);
+    if (grains > 1) /* a job's best unit may be two grains */
+        grains -= (d->dealt[group] / grain + grains) % 2;
     struct card card = {.first = group * d->job.group + d->dealt[group],
-                        .count = size_min(piece_size(d, w), group_left(d, group))};
+                        .count = size_min(size_max(grains, 1) * grain, group_left(d, group))};
     d->dealt[group] += card.count;
     d->undealt -= card.count;
-    d->farm->tally.pieces++;
+    return card;
+}
+
+/* The items that wait behind the piece a worker is busy with. */
+static size_t waiting(const struct worker *w)
+{
+    size_t items = 0;
+    for (size_t i = 1; i < w->cards; i++)
+        items += w->hand[i].settled ? 0 : w->hand[i].count;
+    return items;
+}
+
+/* Takes back the last piece of the longest queue; its count is 0 if none is waiting. */
+static struct card recall(struct deal *d)
+{
+    int from = 0;
+    double longest = 0;
+    for (int rank = 1; rank < d->ranks; rank++) {
+        const struct worker *w = &d->farm->workers[rank];
+        if ((double)waiting(w) * w->slowness > longest) {
+            longest = (double)waiting(w) * w->slowness;
+            from = rank;
+        }
+    }
+    if (from == 0)
+        return (struct card){0};
+    struct worker *w = &d->farm->workers[from];
+    struct card *last = &w->hand[w->cards - 1];
+    while (last->settled)
+        last--;
+    struct card card = *last;
+    last->settled = true;
+    mail_post(&d->farm->mail, from, (struct envelope){LETTER_RECALL, .first = card.first}, NULL, 0);
     return card;
 }
 
@@ -69,19 +101,24 @@ static struct card repeat(struct deal *d, double now)
 {
     for (int rank = 1; rank < d->ranks; rank++) {
         struct worker *w = &d->farm->workers[rank];
-        if (w->cards == 0 || now - w->since < allowance(d, w->hand[0].count))
+        struct card *card = w->hand;
+        if (w->cards == 0 || card->settled || card->passed || now - w->since < allowance(d, card->count))
             continue;
-        for (size_t i = w->cards; i-- > 0;) { /* last first, since the worker itself may yet do the first */
-            struct card *card = &w->hand[i];
-            if (card->settled || card->passed)
-                continue;
-            card->repeated = card->passed = true;
-            d->farm->tally.pieces++;
-            d->farm->tally.repeats++;
-            return (struct card){.first = card->first, .count = card->count, .repeated = true};
-        }
+        card->repeated = card->passed = true;
+        d->farm->tally.repeats++;
+        return (struct card){.first = card->first, .count = card->count, .repeated = true};
     }
     return (struct card){0};
+}
+
+/* What a rank with nothing to do should have; its count is 0 if there is nothing. */
+static struct card draw(struct deal *d, const struct worker *w)
+{
+    struct card card = d->undealt > 0 ? cut(d, w) : recall(d);
+    if (card.count == 0)
+        card = repeat(d, team_clock());
+    d->farm->tally.pieces += card.count > 0;
+    return card;
 }
 
 static bool give(struct deal *d, int rank, struct card card, struct error *err)
@@ -101,19 +138,12 @@ static bool give(struct deal *d, int rank, struct card card, struct error *err)
     return true;
 }
 
-/* Whether a busy worker should have one more piece waiting: enough to outlast rank 0's own piece, which takes `own`,
- * but not so much that it would finish the job alone. Times are in items of the average rank. */
+/* Whether a busy worker needs another piece in its queue, to outlast rank 0's own, which takes `own`. Times are in
+ * items of the average rank. */
 static bool wants_more(const struct deal *d, const struct worker *w, double own)
 {
-    if (w->cards == 0 || w->cards == HAND_SIZE || w->hand[0].settled || d->undealt == 0)
-        return false;
-    double waiting = 0;
-    for (size_t i = 1; i < w->cards; i++)
-        waiting += (double)w->hand[i].count;
-    if (w->cards > 1 && waiting * w->slowness >= 0.8 * own)
-        return false;
-    double finish = (0.5 * (double)w->hand[0].count + waiting + (double)piece_size(d, w)) * w->slowness;
-    return finish <= (double)d->untaken / d->ranks + 0.5 * (double)d->job.grain;
+    return d->undealt > 0 && w->cards > 0 && w->cards < HAND_SIZE && !w->hand[0].settled &&
+           (w->cards == 1 || (double)waiting(w) * w->slowness < 0.8 * own);
 }
 
 /* Everyone has a piece before anyone has two. */
@@ -121,9 +151,9 @@ static bool supply(struct deal *d, struct card own, struct error *err)
 {
     struct worker *workers = d->farm->workers;
     for (int rank = 1; rank < d->ranks; rank++) {
-        if (workers[rank].cards > 0)
+        if (workers[rank].cards > 0 || (d->undealt == 0 && workers[rank].slowness > SLOW))
             continue;
-        struct card card = d->undealt > 0 ? cut(d, &workers[rank]) : repeat(d, team_clock());
+        struct card card = draw(d, &workers[rank]);
         if (card.count == 0)
             break;
         if (!give(d, rank, card, err))
@@ -131,7 +161,7 @@ static bool supply(struct deal *d, struct card own, struct error *err)
     }
     for (int rank = 1; rank < d->ranks; rank++)
         while (wants_more(d, &workers[rank], (double)own.count * workers[0].slowness))
-            if (!give(d, rank, cut(d, &workers[rank]), err))
+            if (!give(d, rank, draw(d, &workers[rank]), err))
                 return false;
     return true;
 }
@@ -230,7 +260,7 @@ static struct card own_piece(struct deal *d, double now)
     struct worker *self = d->farm->workers;
     if (!d->computes && now - d->heard < fmax(1, 2 * d->farm->longest_piece))
         return (struct card){0};
-    struct card card = d->undealt > 0 ? cut(d, self) : repeat(d, now);
+    struct card card = draw(d, self);
     self->group = card.count > 0 ? card.first / d->job.group : self->group;
     return card;
 }

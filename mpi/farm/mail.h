@@ -11,6 +11,7 @@ enum letter_kind {
     LETTER_OPEN,   /* to a worker: stage, task and isa, with the setup as a parcel */
     LETTER_CLOSE,  /* to a worker: stage */
     LETTER_PIECE,  /* to a worker: stage, first and count, with the input unless it is the last piece's */
+    LETTER_RECALL, /* to a worker: first. If that piece is still waiting, it is answered without being computed. */
     LETTER_ANSWER, /* for each piece in turn: status, stop and seconds, with the result or the error's message */
     LETTER_END,    /* to a worker: status. It sends the same back, and leaves. */
 };

@@ -69,7 +69,8 @@ static void answer(struct server *s, struct letter *letter)
     const void *result = NULL;
     size_t size = 0;
     double start = team_clock();
-    if (!stage || !stage->state || !stage->task->compute(stage->state, &result, &size, piece, &err)) {
+    if (piece.count > 0 &&
+        !(stage && stage->state && stage->task->compute(stage->state, &result, &size, piece, &err))) {
         result = err.message;
         size = strlen(err.message) + 1;
     }
@@ -79,16 +80,28 @@ static void answer(struct server *s, struct letter *letter)
         abort();
 }
 
+static void enqueue(struct server *s, struct letter *letter)
+{
+    struct letter **end = &s->queue, *recalled = NULL;
+    for (; *end; end = &(*end)->next)
+        if ((*end)->head.kind == LETTER_PIECE && (*end)->head.first == letter->head.first)
+            recalled = *end;
+    if (letter->head.kind != LETTER_RECALL) {
+        *end = letter;
+        return;
+    }
+    if (recalled)
+        recalled->head.count = 0;
+    letter_release(letter);
+}
+
 /* Takes in all that has come, since a long letter may be waiting on us to move. The end jumps the queue. */
 static struct letter *next_letter(struct server *s)
 {
     for (struct letter *letter; (letter = mail_receive(&s->mail));) {
         if (letter->head.kind == LETTER_END)
             return letter;
-        struct letter **end = &s->queue;
-        while (*end)
-            end = &(*end)->next;
-        *end = letter;
+        enqueue(s, letter);
     }
     struct letter *letter = s->queue;
     if (letter)
