@@ -118,7 +118,7 @@ def make_newer(path: Path) -> None:
         (lambda path: path.write_bytes(path.read_bytes()[:1_000_000]), "cut short"),
         (make_newer, "newer"),
         (replace("vae/enc.2.weight", np.transpose), "shape"),
-        (replace("rnn/lstm.weight_ih_l0", np.transpose), "4 units"),
+        (replace("rnn/lstm.weight_ih_l0", np.transpose), "weight_ih_l0 has shape"),
         (replace("rnn/mdn.bias", lambda values: None), "mdn.bias"),
         (replace("vae/enc.2.weight", lambda values: values * np.nan), "NaN"),
         (replace("rnn/mdn.bias", lambda values: values.astype("f8") + 1e300), "infinity"),

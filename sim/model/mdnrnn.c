@@ -33,6 +33,9 @@ static bool view_sizes(struct mdnrnn *m, const struct bundle *from, struct error
     const struct tensor *mixture = input ? bundle_need(from, "rnn/mdn.bias", DTYPE_F32, SHAPE(ANY_SIZE), err) : NULL;
     if (!mixture)
         return false;
+    const struct tensor *gates = bundle_need(from, "rnn/lstm.bias_ih_l0", DTYPE_F32, SHAPE(ANY_SIZE), err);
+    if (!gates || !bundle_need(from, input->name, DTYPE_F32, SHAPE(gates->shape.dim[0], ANY_SIZE), err))
+        return false;
     size_t inputs = input->shape.dim[1], outputs = mixture->shape.dim[0];
     m->z = latent_size(from);
     if (m->z == 0 || inputs <= m->z || outputs % (1 + 2 * m->z) != 0)

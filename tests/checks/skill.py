@@ -15,6 +15,7 @@ import pandas as pd
 
 PROGRAM = os.environ.get("CTRLES", "./ctrlES")
 RANKS = os.environ.get("RANKS", "4")
+SEEDS = range(1, 6)
 FRESH = ["--seed-base", 1_000_000, "--holdout-seed-base", 2_000_000, "--no-gifs"]
 EPISODES = ["--episodes", 3000, "--holdout-episodes", 3000]
 
@@ -45,7 +46,7 @@ def final_means(folder: Path, runs: list[Path], *options: object) -> pd.DataFram
 
 def default(folder: Path) -> dict[str, bool]:
     """The shipped model, with five seeds."""
-    runs = [train(folder / f"seed{seed}", "--seed", seed) for seed in range(5)]
+    runs = [train(folder / f"seed{seed}", "--seed", seed) for seed in SEEDS]
     rows = final_means(folder / "eval", runs, *FRESH, *EPISODES)
     overall = rows.loc[[b"all"]]
     return {
@@ -67,7 +68,7 @@ def relearned(folder: Path) -> dict[str, bool]:
 
 def occluded(folder: Path) -> dict[str, bool]:
     model = learn(folder / "model.h5", "--world", "box-occluded")
-    runs = [train(folder / f"seed{seed}", "--model", model, "--seed", seed) for seed in range(5)]
+    runs = [train(folder / f"seed{seed}", "--model", model, "--seed", seed) for seed in SEEDS]
     rows = final_means(folder / "eval", runs, *FRESH, *EPISODES)
     return {"the mean catch rate is at least 0.92": rows["catch_rate"].mean() >= 0.92}
 
@@ -86,7 +87,7 @@ def sampler_fault(folder: Path) -> dict[str, bool]:
     shutil.copy("sim/model/box-v2.h5", model)
     with h5py.File(model, "r+") as file:
         file["rnn/mdn.bias"][0] += 100
-    runs = [train(folder / f"seed{seed}", "--model", model, "--seed", seed) for seed in range(5)]
+    runs = [train(folder / f"seed{seed}", "--model", model, "--seed", seed) for seed in SEEDS]
     rows = final_means(folder / "eval", runs, "--no-gifs")
     return {"the fault costs skill": rows.loc[[b"all"], "catch_rate"].mean() < 0.98}
 
