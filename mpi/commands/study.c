@@ -131,18 +131,22 @@ static bool learn(struct study *s, const struct recipe *recipe, struct error *er
     return team_agree(s->call.team, err) && command_call(&s->call, s->count, s->words, err);
 }
 
-/* Run i of the study, which goes through the settings for one seed before it takes the next. */
+/* The study's runs go through the settings for one seed before they take the next. */
+static unsigned long long run_seed(const struct study *s, size_t i)
+{
+    return s->call.seed + 1 + i / COUNT_OF(RUNS);
+}
+
 static const char *run_folder(struct study *s, size_t i)
 {
-    const char *name = arena_printf(&s->arena, "%s/seed%llu", RUNS[i % COUNT_OF(RUNS)].name,
-                                    (unsigned long long)(s->call.seed + 1 + i / COUNT_OF(RUNS)));
+    const char *name = arena_printf(&s->arena, "%s/seed%llu", RUNS[i % COUNT_OF(RUNS)].name, run_seed(s, i));
     return path_join(&s->arena, s->folder, name);
 }
 
 static bool train(struct study *s, size_t i, size_t runs, struct error *err)
 {
     const struct recipe *recipe = &RUNS[i % COUNT_OF(RUNS)];
-    begin(s, "train", run_folder(s, i), s->call.seed + 1 + i / COUNT_OF(RUNS));
+    begin(s, "train", run_folder(s, i), run_seed(s, i));
     add_text(s, "model", s->models[recipe->model]);
     add(s, "--no-eval");
     add_all(s, recipe->options);

@@ -35,7 +35,7 @@ static bool clashes(const char *const *names, size_t n, size_t i)
 /* With one more parent, if the path has one. */
 static const char *lengthen(const char *name, const char *path)
 {
-    if (name <= path + 1)
+    if (name <= path + (*path == '/'))
         return name;
     for (name--; name > path && name[-1] != '/';)
         name--;
