@@ -177,7 +177,7 @@ static void fill_transfer(struct panel *p, struct troupe *t)
         r += sheet_number(t->s, t->runs[run], "transfer") / (double)t->count;
     }
     if (!isnan(r))
-        p->title = arena_printf(t->s->arena, "%s (r = %.2f)", p->title, r);
+        p->note = arena_printf(t->s->arena, "%sr = %s%.2f", t->count > 1 ? "mean " : "", r < 0 ? "−" : "", fabs(r));
     p->at_label = is_real(t) ? "best real fitness" : "best dream fitness";
     p->value_label = check_label(t);
     p->series[0] = s;
@@ -188,8 +188,7 @@ struct figure curves_transfer(const struct sheet *s)
 {
     return by_run(s, fill_transfer,
                   (struct figure){"Dream against real",
-                                  "Real checks against the best fitness of the same generation. r is Pearson's, or its "
-                                  "mean across a group's seeds.",
+                                  "Real checks against the best fitness of the same generation, with Pearson's r.",
                                   .scale = SCALE_SHARED});
 }
 

@@ -69,11 +69,17 @@ static struct cast cast_of(const struct sheet *s)
 }
 
 /* A row's terciles follow it, if it has any. */
-static struct point point_of(const struct sheet *s, struct source at, size_t lane, const char *column, size_t row)
+static bool has_lane(const struct sheet *s, struct source at, size_t lane)
 {
     at.row += lane;
-    if (at.row >= records_count(s->from, at.table) || !sheet_says(s, at, "tercile", TERCILES[lane].name))
+    return at.row < records_count(s->from, at.table) && sheet_says(s, at, "tercile", TERCILES[lane].name);
+}
+
+static struct point point_of(const struct sheet *s, struct source at, size_t lane, const char *column, size_t row)
+{
+    if (!has_lane(s, at, lane))
         return (struct point){(double)row, NAN, NAN, NAN};
+    at.row += lane;
     double value = sheet_number(s, at, column), spread = sheet_beside(s, at, column, "std");
     if (is_group(at))
         return (struct point){(double)row, value, value - spread, value + spread};
@@ -115,7 +121,7 @@ static bool fill_panel(struct panel *p, struct cast *c, const struct measure *m,
             continue;
         if (m->reference && sheet_says(s, *at, "policy", m->reference))
             reference = &rows[p->rows];
-        if (!isnan(point_of(s, *at, 1, m->column, 0).value))
+        if (has_lane(s, *at, 1))
             lanes = LANES;
         *(is_group(*at) ? &c->groups : &c->singles) = true;
         p->row_names[p->rows] = name_of(s, *at);

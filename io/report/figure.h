@@ -38,6 +38,7 @@ enum { PANEL_SERIES = 8 };
 /* With rows, values run across, and a point is `at` a row's index. Without, values run up. */
 struct panel {
     const char *title, *at_label, *value_label;
+    const char *note; /* in the top left corner; may be NULL */
     size_t rows;
     const char **row_names;
     size_t count;

@@ -68,7 +68,7 @@ size_t markup_line(const char *text, size_t columns)
 {
     size_t at = 0, used = 0, seam = 0;
     for (; text[at]; at += first_of(text + at).bytes) {
-        if (2 * used >= columns && (text[at] == '.' || strchr(" /_-", text[at - 1])))
+        if (2 * used >= columns && ((text[at] == '.' && text[at + 1] > '9') || strchr(" /_-", text[at - 1])))
             seam = at;
         used += columns_of(first_of(text + at));
         if (used > columns)

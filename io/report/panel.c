@@ -221,6 +221,8 @@ static void draw_curves(FILE *out, const struct layout *l, const struct panel *p
         draw_band(out, &p->series[i], xy);
     for (size_t i = p->count; i-- > 0;)
         draw_curve(out, &p->series[i], xy);
+    if (p->note)
+        svg_text(out, x->from + 8, y->to + 12, "", p->note, 100);
 }
 
 void panel_draw(FILE *out, const struct layout *layout, const struct panel *panel)

@@ -52,6 +52,7 @@ TEST(lines_break_at_seams_and_between_characters)
     assert_int_equal(markup_line("short", 10), 5);
     assert_int_equal(markup_line("sweep/tau_half", 8), strlen("sweep/"));
     assert_int_equal(markup_line("default.best_real", 10), strlen("default"));
+    assert_int_equal(markup_line("cons_tau0.5", 10), strlen("cons_"));
     assert_int_equal(markup_line("éééééé", 4), strlen("éééé"));
     assert_int_equal(markup_line("漢漢漢", 5), strlen("漢漢"));
 }
