@@ -92,7 +92,7 @@ def compared(module_ctrles: Program) -> Path:
 
 def test_the_page_needs_nothing_else_and_each_figure_has_a_file(compared: Path) -> None:
     page = Page(compared)
-    assert page.figures >= {"catch_rate"} | FILMS | SEARCH | DRIVE
+    assert page.figures == {"catch_rate", "conservation", "horizon"} | FILMS | SEARCH | DRIVE
     files = {f"figures/{path.name}" for path in (compared / "figures").iterdir()}
     assert files == {f"figures/{name}.svg" for name in page.figures} | {f"figures/{name}.gif" for name in FILMS}
     assert {address for address in page.addresses if not address.startswith("data:")} == files
@@ -174,8 +174,7 @@ def test_a_later_report_leaves_no_stale_figure(compared: Path, ctrles: Program) 
     (out / "figures/mine.svg").write_text("<svg/>")
     ctrles("eval", *SHORT, "--no-gifs", "--out", out)
     page = Page(out)
-    assert page.figures >= {"catch_rate", "sign_agreement"}
-    assert not page.figures & (FILMS | SEARCH)
+    assert page.figures == {"catch_rate", "sign_agreement"}
     assert {path.name for path in (out / "figures").iterdir()} == {f"{name}.svg" for name in page.figures | {"mine"}}
 
 

@@ -186,8 +186,11 @@ static void fill_transfer(struct panel *p, struct troupe *t)
 
 struct figure curves_transfer(const struct sheet *s)
 {
+    bool dreamt = false;
+    for (struct source at = {"policies", records_count(s->from, "policies")}; at.row-- > 0;)
+        dreamt |= sheet_says(s, at, "setting_fitness", "dream");
     return by_run(s, fill_transfer,
-                  (struct figure){"Dream against real",
+                  (struct figure){dreamt ? "Dream against real" : "Fitness against real checks",
                                   "Real checks against the best fitness of the same generation, with Pearson's r.",
                                   .scale = SCALE_SHARED});
 }

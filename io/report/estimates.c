@@ -18,6 +18,7 @@ struct measure {
     const char *column, *label;
     const char *reference; /* a baseline to mark in every row; may be NULL */
     bool outside_box;      /* shown only for splits that have no catch rate */
+    bool needs_run;        /* the baselines alone say nothing */
 };
 
 /* The rows of /groups and /summary that stand for all of a split's episodes. */
@@ -25,7 +26,7 @@ struct cast {
     const struct sheet *s;
     size_t count;
     struct source *rows;
-    bool groups, singles, trimmed;
+    bool runs, groups, singles, trimmed;
 };
 
 static bool is_group(struct source at)
@@ -63,6 +64,7 @@ static struct cast cast_of(const struct sheet *s)
     size_t seconds = 0;
     for (size_t i = 0; i < c.count; i++)
         seconds += is_best_real(s, c.rows[i]) && sheet_says(s, c.rows[i], "split", sheet_text(s, c.rows[0], "split"));
+    c.runs = c.count > 0;
     c.trimmed = seconds > MAX_WITH_BEST_REAL;
     enlist(&c, "summary", true);
     return c;
@@ -143,7 +145,7 @@ static bool fill_panel(struct panel *p, struct cast *c, const struct measure *m,
 static struct figure estimates(const struct sheet *s, struct measure m, struct figure f)
 {
     struct cast c = cast_of(s);
-    size_t splits = records_count(s->from, "splits");
+    size_t splits = c.runs || !m.needs_run ? records_count(s->from, "splits") : 0;
     f.scale = SCALE_SHARED;
     f.panels = arena_take(s->arena, struct panel, splits);
     for (size_t i = 0; f.panels && i < splits; i++)
@@ -169,7 +171,7 @@ struct figure estimates_catch_rate(const struct sheet *s)
 struct figure estimates_return(const struct sheet *s)
 {
     return estimates(s, (struct measure){"return", "mean return", .reference = "random", .outside_box = true},
-                     (struct figure){"Return", "The sum of an episode's rewards.", .decimals = 1});
+                     (struct figure){"Return", "The sum of an episode's rewards.", .decimals = 2});
 }
 
 struct figure estimates_length(const struct sheet *s)
@@ -189,7 +191,7 @@ struct figure estimates_sign_agreement(const struct sheet *s)
 
 struct figure estimates_recolour_effect(const struct sheet *s)
 {
-    return estimates(s, (struct measure){"recolour_effect", .label = "mean |Δ drive| / std(drive)"},
+    return estimates(s, (struct measure){"recolour_effect", .label = "mean |Δ drive| / std(drive)", .needs_run = true},
                      (struct figure){"Recolour effect",
                                      "How much the drive changes when the same frames are redrawn with another mass's "
                                      "colour. A policy that ignores colour scores exactly 0.",
@@ -199,7 +201,7 @@ struct figure estimates_recolour_effect(const struct sheet *s)
 struct figure estimates_recolour_slope(const struct sheet *s)
 {
     return estimates(
-        s, (struct measure){"recolour_slope", .label = "slope on Δ ln mass · sign(x_err)"},
+        s, (struct measure){"recolour_slope", .label = "slope on Δ ln mass · sign(x_err)", .needs_run = true},
         (struct figure){"Recolour slope",
                         "The direction of the recolour effect. Above 0, a heavier colour drives the paddle harder "
                         "toward the ball; below 0, a lighter one does.",

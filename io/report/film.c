@@ -23,11 +23,11 @@ static size_t step_of(const struct film *f, size_t still)
     return still * (f->frames - 1) / size_max(1, f->stills - 1);
 }
 
-/* A white canvas. NULL when memory runs out. */
+/* Grey, which parts light frames as well as dark ones. NULL when memory runs out. */
 static uint8_t *canvas_of(struct arena *arena, size_t pixels)
 {
     uint8_t *canvas = arena_bytes(arena, pixels, 3);
-    return canvas ? memset(canvas, 255, 3 * pixels) : NULL;
+    return canvas ? memset(canvas, 0xbb, 3 * pixels) : NULL;
 }
 
 static void paste(uint8_t *canvas, size_t width, size_t top, size_t left, const uint8_t *frame)
@@ -83,7 +83,8 @@ static void write_stills(FILE *out, const struct film *f)
     markup_element(out, "desc", f->caption);
     fprintf(out, "<image x='%d' width='%.1f' height='%.1f' xlink:href='", LABEL_ROOM, width, height);
     markup_gif(out, f->still.bytes, f->still.size);
-    fputs("'/>\n", out);
+    fprintf(out, "'/>\n<rect x='%d' y='0.5' width='%.1f' height='%.1f' fill='none' stroke='#bbbbbb'/>\n", LABEL_ROOM,
+            width - 0.5, height - 0.5);
     for (size_t e = 0; e < f->episodes; e++)
         svg_text(out, -STILL_SCALE * ((double)e * PITCH + FRAME_SIDE / 2.0), 9, SVG_MIDDLE " transform='rotate(-90)'",
                  f->labels[e], 100);
