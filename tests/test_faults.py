@@ -102,3 +102,12 @@ def test_a_failed_save_keeps_the_last_checkpoint(ctrles: Program, run: Path) -> 
     assert "cannot write" in message
     assert generations(run) == 2
     assert_carries_on_exactly(ctrles, run)
+
+
+def test_a_newer_checkpoint_is_not_taken_for_a_damaged_one(ctrles: Program, run: Path) -> None:
+    for total in 2, 4:
+        ctrles(*TRAIN, "--generations", total, "--out", run)
+    with h5py.File(run / "run.h5", "a") as f:
+        f.attrs["format_version"] = 99
+    assert "newer ctrlES" in ctrles.refuses(*TRAIN, "--out", run)
+    assert generations(run) == 4

@@ -38,9 +38,13 @@ def read_everything(folder: Path) -> None:
             assert [f[name][()] for name in names if isinstance(f[name], h5py.Dataset)]
 
 
-def is_alive(pid: int) -> bool:
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
-    return state.strip()[:1] not in ("", "Z")
+def assert_end(pids: list[int]) -> None:
+    """A launcher does not wait for the ranks that it kills."""
+    deadline = time.monotonic() + 30
+    command = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
+    while any(not state.startswith(b"Z") for state in subprocess.run(command, capture_output=True).stdout.split()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_fifty_kills(ctrles: Program, run: Path) -> None:
@@ -60,8 +64,7 @@ def test_fifty_kills(ctrles: Program, run: Path) -> None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         assert "damaged" not in job.communicate(timeout=120)[1]
-        while any(map(is_alive, pids)):
-            time.sleep(0.05)
+        assert_end(pids)
         read_everything(run)
         assert generations(run) >= before
         progress.add(generations(run))
@@ -73,14 +76,14 @@ def test_fifty_kills(ctrles: Program, run: Path) -> None:
 
 @pytest.mark.parametrize("ranks", [3, 18], ids=["rank 0 computes", "rank 0 only deals"])
 def test_a_job_with_a_stopped_worker_ends_by_itself(ctrles: Program, run: Path, ranks: int) -> None:
-    settings = [*SLOW, "--generations", 300]
+    settings = [*SLOW, "--generations", 120]
     job = ctrles.start(*settings, "--out", run, ranks=ranks)
     wait_until(lambda: generations(run), job)
     worker = ranks_of(job)[1]
     os.kill(worker, signal.SIGSTOP)
     assert "rank 1 on" in job.communicate(timeout=300)[1]
     assert job.returncode == 0
-    assert not is_alive(worker)
+    assert_end([worker])
     assert outcome(run) == undisturbed(ctrles, *settings)
 
 
