@@ -14,7 +14,7 @@
 
 enum { MAX_STEPS = 250, SIDES = 2, BESIDE_DREAM = SIDES, TAKES };
 
-/* Frames [length + 1][FRAME_BYTES], for one side of a film. */
+/* Frames [length + 1][FRAME_BYTES], for one side of a film; NULL if memory ran out. */
 struct take {
     const char *label;
     const uint8_t *frames;
@@ -46,7 +46,8 @@ static void add_film(struct studio *s, const char *name, const struct take *take
     size_t count = 1 + size_max(takes[0].length, takes[1].length);
     uint8_t *to =
         bundle_add(s->films, arena_printf(a, "%s/frames", name), DTYPE_U8, SHAPE(SIDES, count, FRAME_BYTES), NULL, "");
-    for (const struct take *take = takes; to && take < takes + SIDES; take++, to += count * FRAME_BYTES) {
+    for (const struct take *take = takes; to && take < takes + SIDES && take->frames;
+         take++, to += count * FRAME_BYTES) {
         memcpy(to, take->frames, (take->length + 1) * FRAME_BYTES);
         for (size_t i = (take->length + 1) * FRAME_BYTES; i < count * FRAME_BYTES; i++)
             to[i] = take->frames[take->length * FRAME_BYTES + i % FRAME_BYTES] / 2;
@@ -183,8 +184,6 @@ static bool film_both(struct studio *s, struct error *err)
     dream_replay(dream, z, s->trace.actions + first * action_width(&m->actions), &s->seeds[BESIDE_DREAM], 1);
     dream_free(dream);
     struct take takes[] = {real_take(s, BESIDE_DREAM, "real"), decoded(s, "dream", z, length)};
-    if (!arena_check(&s->arena, err))
-        return false;
     add_film(
         s, FILM_BOTH, takes, "Real beside dream",
         arena_printf(&s->arena,
@@ -195,7 +194,7 @@ static bool film_both(struct studio *s, struct error *err)
     return true;
 }
 
-static bool film_dream(struct studio *s, struct error *err)
+static void film_dream(struct studio *s)
 {
     static const char *const LABELS[SIDES] = {"dream 1", "dream 2"};
     const struct star *star = s->star;
@@ -203,15 +202,13 @@ static bool film_dream(struct studio *s, struct error *err)
     struct error unable = {0}; /* a model without a start pool or a reward plays only real episodes */
     struct dream *dream = z ? dream_new(star->model, &s->dream, s->isa, &unable) : NULL;
     if (!dream)
-        return arena_check(&s->arena, err);
+        return;
     struct take takes[SIDES];
     for (size_t i = 0; i < SIDES; i++) {
         struct dream_rollouts unseen = {.generation = UINT32_MAX, .first = i};
         takes[i] = decoded(s, LABELS[i], z, dream_trace(dream, z, star->controller, star->params, unseen));
     }
     dream_free(dream);
-    if (!arena_check(&s->arena, err))
-        return false;
     add_film(
         s, FILM_DREAM, takes, "Inside the dream",
         arena_printf(
@@ -219,7 +216,6 @@ static bool film_dream(struct studio *s, struct error *err)
             "Policy %s in two dreams at τ = %g%s, decoded by V. Their starts and their noise are the first two of a "
             "fixed random stream, whatever comes of them.",
             s->policy, s->dream.temperature, s->dream.pin_mass ? " with the mass pinned" : ""));
-    return true;
 }
 
 static double setting(const struct studio *s, const char *column, double otherwise)
@@ -243,8 +239,9 @@ static bool shoot(struct studio *s, struct error *err)
             .pin_mass = setting(s, "setting_pin_mass", 0) != 0,
             .precision = PRECISION_FP32};
         s->decoder = decoder_new(&s->star->model->vae, s->isa, err);
-        if (!s->decoder || !film_dream(s, err))
+        if (!s->decoder)
             return false;
+        film_dream(s);
     }
     bool by_mass = s->choice->kind == WORLD_BOX && s->choice->box.kind == BOX_V2;
     choose_episodes(s, by_mass);
