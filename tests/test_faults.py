@@ -5,11 +5,12 @@ import resource
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
 import pytest
-from conftest import Program
+from conftest import PROGRAM, ROOT, Program
 from tiny import CHECKS, DREAM, ENDLESS, generations, outcome, ranks_of, wait_until, write_model
 
 TRAIN = ["--model", "m.h5", "--no-eval", *DREAM, *CHECKS]
@@ -111,3 +112,11 @@ def test_a_newer_checkpoint_is_not_taken_for_a_damaged_one(ctrles: Program, run:
         f.attrs["format_version"] = 99
     assert "newer ctrlES" in ctrles.refuses(*TRAIN, "--out", run)
     assert generations(run) == 4
+
+
+def test_a_failure_on_one_worker_is_one_message_that_names_it(ctrles: Program, run: Path) -> None:
+    """As on a node that lacks the user's packages. The second half of the line starts rank 2."""
+    words = [*TRAIN, "--fitness", "real", "--world", "gym:Walk-v0", "--python", sys.executable, "--out", run]
+    worker = [":", "-np", 1, "env", "PYTHONPATH=", PROGRAM, *words]
+    mock = {"PYTHONPATH": str(ROOT / "tests/worlds"), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert "(rank 2 on" in ctrles.refuses(*words, "--generations", ENDLESS, *worker, ranks=2, env=mock, timeout=60)
