@@ -178,6 +178,12 @@ def test_a_later_report_leaves_no_stale_figure(compared: Path, ctrles: Program) 
     assert {path.name for path in (out / "figures").iterdir()} == {f"{name}.svg" for name in page.figures | {"mine"}}
 
 
+def test_one_step_of_the_box_leaves_only_a_film(ctrles: Program) -> None:
+    ctrles("eval", "--world", "box-occluded", "--episodes", 1, "--steps", 1, "--out", "out")
+    assert Page(ctrles.folder / "out").figures - {"sign_agreement"} == {"real_play"}
+    assert sides(ctrles.folder / "out/figures/real_play.gif").shape == (2, 2, 64, 64, 3)
+
+
 @pytest.mark.parametrize("name", ["report.html", "figures/fitness.svg", "figures/real_play.gif", "figures"])
 def test_someone_elses_file_is_kept(ctrles: Program, name: str) -> None:
     theirs = ctrles.folder / "out" / name

@@ -17,7 +17,7 @@ static const struct pen TERCILES[LANES] = {
 struct measure {
     const char *column, *label;
     const char *reference; /* a baseline to mark in every row; may be NULL */
-    bool outside_box;      /* shown only for splits that have no catch rate */
+    bool outside_box;      /* the box's own measures say more */
     bool needs_run;        /* the baselines alone say nothing */
 };
 
@@ -119,7 +119,7 @@ static bool fill_panel(struct panel *p, struct cast *c, const struct measure *m,
     size_t lanes = 1;
     for (const struct source *at = c->rows; rows && p->row_names && at < c->rows + c->count; at++) {
         if (!sheet_says(s, *at, "split", split) || isnan(sheet_number(s, *at, m->column)) ||
-            (m->outside_box && !isnan(sheet_number(s, *at, "gap"))) || (c->trimmed && is_best_real(s, *at)))
+            (c->trimmed && is_best_real(s, *at)))
             continue;
         if (m->reference && sheet_says(s, *at, "policy", m->reference))
             reference = &rows[p->rows];
@@ -145,7 +145,8 @@ static bool fill_panel(struct panel *p, struct cast *c, const struct measure *m,
 static struct figure estimates(const struct sheet *s, struct measure m, struct figure f)
 {
     struct cast c = cast_of(s);
-    size_t splits = c.runs || !m.needs_run ? records_count(s->from, "splits") : 0;
+    bool wanted = (c.runs || !m.needs_run) && !(m.outside_box && bundle_find(s->from, "main/oracle/caught"));
+    size_t splits = wanted ? records_count(s->from, "splits") : 0;
     f.scale = SCALE_SHARED;
     f.panels = arena_take(s->arena, struct panel, splits);
     for (size_t i = 0; f.panels && i < splits; i++)
