@@ -40,6 +40,9 @@ done
 [ -x ./ctrlES ] && [ -f ./ctrlES ] && program=./ctrlES || program=ctrlES
 read -r -a launcher <<<"${CTRLES_LAUNCHER:-srun --mpi=pmix}"
 
+# Left to itself, srun lets the other ranks wait for a dead one until the time limit. They normally all end together.
+export SLURM_WAIT=${SLURM_WAIT:-15}
+
 # Slurm warns this script alone. Both srun and mpirun pass the signal on to every rank.
 "${launcher[@]}" "${CTRLES:-$program}" "$@" &
 job=$!

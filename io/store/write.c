@@ -172,6 +172,7 @@ bool store_write(const char *path, const struct bundle *b, enum store_kind kind,
     hid_t access = hdf_access(), creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    H5Pset_link_phase_change(creation, UINT16_MAX, 0); /* 1.10 can crash on a damaged group of the dense kind */
     H5Pset_obj_track_times(creation, false);
     hid_t file = H5Fcreate(draft.temporary, H5F_ACC_TRUNC, creation, access);
     if (file >= 0)

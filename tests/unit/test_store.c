@@ -19,8 +19,8 @@ static void fill(struct bundle *b)
     bundle_add(b, "a b/../\u00e9/names", DTYPE_TEXT, SHAPE(3), NAMES, "");
     bundle_view(b, "table/name", DTYPE_TEXT, SHAPE(3), NAMES, "who")->column = true;
     bundle_view(b, "table/score", DTYPE_F32, SHAPE(3), bundle_find(b, "z/large")->data, "how well")->column = true;
-    for (int i = 0; i < 12; i++) /* enough links for a group to move them to a heap */
-        bundle_add_int(b, arena_printf(&b->arena, "many/%d", 20 - i), INT64_MAX - i, "");
+    for (int i = 0; i < 60; i++) /* enough links that HDF5 would by default keep them in a tree of two levels */
+        bundle_add_int(b, arena_printf(&b->arena, "many/%d", 99 - i), INT64_MAX - i, "");
     bundle_add_real(b, "sigma", 0.1, "a scalar");
     bundle_add_text(b, "text", "words", "");
 }
