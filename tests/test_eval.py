@@ -164,7 +164,7 @@ def test_a_best_real_plays_for_itself_unless_it_is_the_final_mean(ctrles: Progra
 def test_a_table_mixes_our_runs_with_controller_pt_files(ctrles: Program, folder: Path) -> None:
     shutil.copytree(ROOT / "tests/fixtures/study", ctrles.folder, dirs_exist_ok=True)
     runs = [folder / "a/seed1", "runs/ctrl_v2", "--ctrl", "runs/ctrl_v1/controller.pt"]
-    assert "different worlds" in ctrles("eval", *runs, "--episodes", 5, "--no-gifs", "--out", "out").stderr
+    assert "different worlds" in ctrles("eval", *runs, *SMALL[2:], "--episodes", 2, "--out", "out").stderr
     rows = table(ctrles.folder / "out", "policies").query("kind == 'best_real'")
     assert rows.policy.tolist() == ["seed1.best_real", "ctrl_v2.best_real", "ctrl_v1.best_real"]
     assert rows.model.tolist()[:2] == ["seed1", "ctrl_v2"]
