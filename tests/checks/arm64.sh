@@ -3,7 +3,7 @@
 # are unpacked under build/, with an apt state of their own, so nothing is installed.
 set -euo pipefail
 build=build/arm64
-root=$PWD/$build/root
+root=$PWD/$build-root
 lib=$root/usr/lib/aarch64-linux-gnu
 
 unpack_libraries() {
