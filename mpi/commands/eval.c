@@ -5,8 +5,8 @@
 #include "io/report/report.h"
 #include "io/store/store.h"
 #include "io/tables/show.h"
+#include "mpi/eval/films.h"
 #include "mpi/eval/jobs.h"
-#include "mpi/films.h"
 
 #define FIELD(name) offsetof(struct eval_settings, name)
 static const struct option_row OPTIONS[] = {

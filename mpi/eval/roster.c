@@ -3,7 +3,7 @@
 #include "io/files.h"
 #include "kernels/base/sizes.h"
 #include "mpi/eval/names.h"
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 #include "mpi/models.h"
 #include "sim/measure/transfer.h"
 

@@ -2,7 +2,7 @@
 #include "mpi/learn/learner.h"
 
 #include "kernels/base/sizes.h"
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 #include "sim/rollout/agent.h"
 #include "sim/world/policies.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/terminal.h"
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 #include "mpi/train/rollouts.h"
 
 enum precision_option {

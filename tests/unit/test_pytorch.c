@@ -4,7 +4,7 @@
 
 #include "io/import/pt.h"
 #include "io/store/store.h"
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 #include "mpi/models.h"
 #include "sim/model/decoder.h"
 #include "sim/model/encoder.h"

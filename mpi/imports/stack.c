@@ -1,4 +1,5 @@
-#include "mpi/imports.h"
+/* A V, an M and data folders, as one of our models. */
+#include "mpi/imports/imports.h"
 
 #include "kernels/base/sizes.h"
 #include "mpi/models.h"

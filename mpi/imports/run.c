@@ -1,7 +1,7 @@
 /* A controller.pt, with the files that its args name, as one of our runs. */
 #include "io/files.h"
 #include "io/import/pt.h"
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The box that a meta.json, or a controller's args, describe. */
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 #include "mpi/worlds.h"
 
 #include <stdio.h>

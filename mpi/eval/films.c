@@ -1,4 +1,4 @@
-#include "mpi/films.h"
+#include "mpi/eval/films.h"
 
 #include "io/report/report.h"
 #include "kernels/base/records.h"

@@ -1,7 +1,7 @@
 /* Finds V and M in PyTorch's checkpoints, and refuses networks that are not ours. */
 #include "io/import/pt.h"
 #include "io/store/store.h"
-#include "mpi/imports.h"
+#include "mpi/imports/imports.h"
 
 #include <string.h>
 
