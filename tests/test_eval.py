@@ -51,6 +51,11 @@ def test_runs_that_differ_in_their_seed_alone_are_a_group(folder: Path) -> None:
     gaps = summary(folder / "all").xs("light", level="tercile").gap[RUNS[2:]]
     assert gaps.std() > 0
     assert groups.loc["b/seed*", ["seeds", "gap", "gap_std"]].tolist() == pytest.approx([2, gaps.mean(), gaps.std()])
+    shares = summary(folder / "all").xs("light", level="tercile").catch_rate_of_oracle[RUNS[2:]]
+    spread = groups.loc["b/seed*", ["catch_rate_of_oracle", "catch_rate_of_oracle_std"]]
+    assert spread.tolist() == pytest.approx([shares.mean(), shares.std()])
+    first = (folder / "all/summary.md").read_text().split("## ")[1]
+    assert re.findall(r"^\| main \| (\S+)", first.replace("\\", ""), re.MULTILINE) == [*groups.index, *BASELINES]
 
 
 def test_the_seeds_that_chose_best_real_are_skipped_for_all(folder: Path) -> None:

@@ -42,7 +42,10 @@ def test_a_study_stops_carries_on_and_skips_what_is_finished(ctrles: Program) ->
     groups = table(folder, "groups").query("split == 'holdout' and tercile == 'all' and seeds == 2")
     assert groups.group.tolist() == [f"{name}/seed*{kind}" for name in ROWS for kind in ("", ".best_real")]
     assert len(table(folder, "models")) == 3
-    assert "ctrl_v2_pinned/seed*" in (folder / "report.html").read_text()
+    page = (folder / "report.html").read_text()
+    assert "ctrl_v2_pinned/seed*" in page
+    assert "<details open><summary>Regression coefficients, across seeds<" in page  # so it prints, however long
+    assert "<details><summary>Regression coefficients <" in page
 
     before = written(folder, "**/*.h*")
     assert "finished already" in ctrles(*study, "--seeds", 2).stdout

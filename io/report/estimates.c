@@ -1,6 +1,6 @@
 #include "io/report/estimates.h"
 
-#include "kernels/base/sizes.h"
+#include "io/tables/lineup.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,69 +21,37 @@ struct measure {
     bool needs_run;        /* the baselines alone say nothing */
 };
 
-/* The rows of /groups and /summary that stand for all of a split's episodes. */
 struct cast {
     const struct sheet *s;
-    size_t count;
-    struct source *rows;
+    struct lineup lineup;
     bool runs, groups, singles, trimmed;
 };
 
-static bool is_group(struct source at)
-{
-    return strcmp(at.table, "groups") == 0;
-}
-
-static const char *name_of(const struct sheet *s, struct source at)
-{
-    return sheet_text(s, at, is_group(at) ? "group" : "policy");
-}
-
 static bool is_best_real(const struct sheet *s, struct source at)
 {
-    const char *suffix = strrchr(name_of(s, at), '.');
-    return is_group(at) ? suffix && strcmp(suffix, ".best_real") == 0 : sheet_says(s, at, "kind", "best_real");
-}
-
-static void enlist(struct cast *c, const char *table, bool baselines)
-{
-    for (struct source at = {table, 0}, end = {table, records_count(c->s->from, table)}; at.row < end.row; at.row++)
-        if (sheet_says(c->s, at, "tercile", "all") && (is_group(at) || sheet_says(c->s, at, "group", "")) &&
-            sheet_says(c->s, at, "kind", "baseline") == baselines)
-            c->rows[c->count++] = at;
+    const char *suffix = strrchr(lineup_name(s, at), '.');
+    return lineup_is_group(at) ? suffix && strcmp(suffix, ".best_real") == 0 : sheet_says(s, at, "kind", "best_real");
 }
 
 static struct cast cast_of(const struct sheet *s)
 {
-    struct cast c = {.s = s};
-    c.rows = arena_take(s->arena, struct source, records_count(s->from, "groups") + records_count(s->from, "summary"));
-    if (!c.rows)
-        return c;
-    enlist(&c, "groups", false);
-    enlist(&c, "summary", false);
+    struct cast c = {.s = s, .lineup = lineup_groups(s)};
+    const struct source *rows = c.lineup.rows;
     size_t seconds = 0;
-    for (size_t i = 0; i < c.count; i++)
-        seconds += is_best_real(s, c.rows[i]) && sheet_says(s, c.rows[i], "split", sheet_text(s, c.rows[0], "split"));
-    c.runs = c.count > 0;
+    for (size_t i = 0; i < c.lineup.count; i++)
+        seconds += is_best_real(s, rows[i]) && sheet_says(s, rows[i], "split", sheet_text(s, rows[0], "split"));
+    c.runs = c.lineup.count > 0 && !sheet_says(s, rows[0], "kind", "baseline");
     c.trimmed = seconds > MAX_WITH_BEST_REAL;
-    enlist(&c, "summary", true);
     return c;
-}
-
-/* A row's terciles follow it, if it has any. */
-static bool has_lane(const struct sheet *s, struct source at, size_t lane)
-{
-    at.row += lane;
-    return at.row < records_count(s->from, at.table) && sheet_says(s, at, "tercile", TERCILES[lane].name);
 }
 
 static struct point point_of(const struct sheet *s, struct source at, size_t lane, const char *column, size_t row)
 {
-    if (!has_lane(s, at, lane))
+    if (lane > 0 && !lineup_has_terciles(s, at))
         return (struct point){(double)row, NAN, NAN, NAN};
     at.row += lane;
     double value = sheet_number(s, at, column), spread = sheet_beside(s, at, column, "std");
-    if (is_group(at))
+    if (lineup_is_group(at))
         return (struct point){(double)row, value, value - spread, value + spread};
     return (struct point){(double)row, value, sheet_beside(s, at, column, "low"), sheet_beside(s, at, column, "high")};
 }
@@ -91,7 +59,7 @@ static struct point point_of(const struct sheet *s, struct source at, size_t lan
 static const char *title_of(const struct sheet *s, struct source at, size_t lanes)
 {
     const char *split = sheet_text(s, at, "split");
-    if (lanes == 1 || is_group(at))
+    if (lanes == 1 || lineup_is_group(at))
         return split;
     return arena_printf(s->arena, "%s (mass %.2f to %.2f)", split, sheet_number(s, at, "mass_min"),
                         sheet_number(s, at, "mass_max"));
@@ -114,19 +82,20 @@ static void add_series(struct panel *p, const struct sheet *s, const struct sour
 static bool fill_panel(struct panel *p, struct cast *c, const struct measure *m, const char *split)
 {
     const struct sheet *s = c->s;
-    struct source *rows = arena_take(s->arena, struct source, c->count), *reference = NULL;
-    *p = (struct panel){.value_label = m->label, .row_names = arena_take(s->arena, const char *, c->count)};
+    struct source *rows = arena_take(s->arena, struct source, c->lineup.count), *reference = NULL;
+    *p = (struct panel){.value_label = m->label, .row_names = arena_take(s->arena, const char *, c->lineup.count)};
     size_t lanes = 1;
-    for (const struct source *at = c->rows; rows && p->row_names && at < c->rows + c->count; at++) {
+    for (const struct source *at = c->lineup.rows; rows && p->row_names && at < c->lineup.rows + c->lineup.count;
+         at++) {
         if (!sheet_says(s, *at, "split", split) || isnan(sheet_number(s, *at, m->column)) ||
             (c->trimmed && is_best_real(s, *at)))
             continue;
         if (m->reference && sheet_says(s, *at, "policy", m->reference))
             reference = &rows[p->rows];
-        if (has_lane(s, *at, 1))
+        if (lineup_has_terciles(s, *at))
             lanes = LANES;
-        *(is_group(*at) ? &c->groups : &c->singles) = true;
-        p->row_names[p->rows] = name_of(s, *at);
+        *(lineup_is_group(*at) ? &c->groups : &c->singles) = true;
+        p->row_names[p->rows] = lineup_name(s, *at);
         rows[p->rows++] = *at;
     }
     if (p->rows == 0)

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-enum { MAX_OPEN_ROWS = 40 /* a longer table starts folded, and is printed only if the reader unfolds it */ };
-
 EMBED(page_style, "io/report/page.css");
 
 static void write_cells(FILE *out, const struct table *t)
@@ -38,10 +36,10 @@ static void write_tables(FILE *out, const struct table *tables, bool brief)
     for (const struct table *t = tables; t; t = t->next) {
         if (t->brief != brief)
             continue;
-        fprintf(out, "<details%s><summary>", brief || t->rows <= MAX_OPEN_ROWS ? " open" : "");
+        fprintf(out, "<details%s><summary>", t->folded ? "" : " open");
         markup_text(out, t->title);
-        if (t->rows > MAX_OPEN_ROWS)
-            fprintf(out, " <span>(%zu rows)</span>", t->rows - 1);
+        if (t->folded)
+            fprintf(out, " <span>(%zu rows, seed by seed; also in summary.md)</span>", t->rows - 1);
         fputs("</summary>", out);
         write_cells(out, t);
         fputs("</details>\n", out);

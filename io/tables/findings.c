@@ -1,12 +1,11 @@
 #include "io/tables/findings.h"
 
-#include "io/tables/sheet.h"
+#include "io/tables/lineup.h"
 #include "kernels/base/sizes.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { TERCILES = 3, MAX_LISTED = 16 /* policies that a terminal lists when there are groups to show instead */ };
+enum { TERCILES = 3, MAX_LISTED = 16 /* with more policies, groups stand for their seeds */ };
 
 /* Measures that share a table, by tercile. */
 static const struct subject {
@@ -47,39 +46,16 @@ static const struct subject {
      {"episodes", "hits", "interceptions", "visits", "chances", "caught", "sign_frames", "recolour_frames"}},
 };
 
-/* /summary or /groups: a row for all episodes, each followed by its terciles' rows if it has any. */
 struct listing {
-    const char *table, *label;
+    struct lineup lineup;
     const char *suffix, *note; /* for a title, and on what follows a figure */
-    bool brief;
-    size_t rows;
+    bool folded;
 };
 
-static bool overall(const struct sheet *s, struct source at)
-{
-    return sheet_says(s, at, "tercile", "all");
-}
-
-static bool has_terciles(const struct sheet *s, const struct listing *l, size_t row)
-{
-    return row + 1 < l->rows && !overall(s, (struct source){l->table, row + 1});
-}
-
-static bool any_terciles(const struct sheet *s, const struct listing *l)
-{
-    return l->rows > 0 && has_terciles(s, l, 0);
-}
-
-static bool of_box(const struct sheet *s, struct source at)
-{
-    const char *split = sheet_text(s, at, "split");
-    return bundle_find(s->from, "summary/catch_rate") && strncmp(split, "dream", strlen("dream")) != 0;
-}
-
-static void add_labels(struct sheet *s, const struct listing *l, struct source at)
+static void add_labels(struct sheet *s, struct source at)
 {
     sheet_cell(s, sheet_text(s, at, "split"));
-    sheet_cell(s, sheet_text(s, at, l->label));
+    sheet_cell(s, lineup_name(s, at));
 }
 
 static const char *by_tercile(struct sheet *s, struct source at, const char *measure)
@@ -90,25 +66,24 @@ static const char *by_tercile(struct sheet *s, struct source at, const char *mea
     return arena_printf(s->arena, "%s %s %s", figures[0], figures[1], figures[2]);
 }
 
-static void add_headline(struct sheet *s, const struct listing *l)
+static void add_catching(struct sheet *s, const struct listing *l)
 {
     static const char *const MEASURES[] = {"catch_rate", "interceptions_per_visit", "gap"};
-    bool cut = any_terciles(s, l);
+    const struct source *rows = l->lineup.rows;
+    bool cut = lineup_has_terciles(s, rows[0]);
     const char *title =
         arena_printf(s->arena, "Catching%s%s", l->suffix, cut ? " (by mass: light, medium, heavy)" : "");
-    sheet_begin(s, (struct table){title, l->note, l->brief, .labels = 2},
-                cut ? HEADING("split", l->label, "catch rate", "by mass", "int./visit", "by mass", "gap", "by mass")
-                    : HEADING("split", l->label, "catch rate", "int./visit", "gap"),
-                l->rows);
-    for (struct source at = {l->table, 0}; at.row < l->rows; at.row++) {
-        if (!overall(s, at) || !of_box(s, at))
-            continue;
-        add_labels(s, l, at);
+    sheet_begin(s, (struct table){title, l->note, !l->folded, l->folded, .labels = 2},
+                cut ? HEADING("split", "policy", "catch rate", "by mass", "int./visit", "by mass", "gap", "by mass")
+                    : HEADING("split", "policy", "catch rate", "int./visit", "gap"),
+                l->lineup.count);
+    for (const struct source *at = rows; at < rows + l->lineup.count; at++) {
+        add_labels(s, *at);
         for (size_t m = 0; m < COUNT_OF(MEASURES); m++) {
-            sheet_cell(s, m ? sheet_figure(s, sheet_number(s, at, MEASURES[m]), 3)
-                            : sheet_estimate(s, at, MEASURES[m], 3));
+            sheet_cell(s, m ? sheet_figure(s, sheet_number(s, *at, MEASURES[m]), 3)
+                            : sheet_estimate(s, *at, MEASURES[m], 3));
             if (cut)
-                sheet_cell(s, has_terciles(s, l, at.row) ? by_tercile(s, at, MEASURES[m]) : "-");
+                sheet_cell(s, lineup_has_terciles(s, *at) ? by_tercile(s, *at, MEASURES[m]) : "-");
         }
     }
     sheet_end(s);
@@ -116,36 +91,40 @@ static void add_headline(struct sheet *s, const struct listing *l)
 
 static void add_returns(struct sheet *s, const struct listing *l)
 {
-    sheet_begin(s, (struct table){arena_printf(s->arena, "Returns%s", l->suffix), l->note, l->brief, .labels = 2},
-                HEADING("split", l->label, "return", "length"), l->rows);
-    for (struct source at = {l->table, 0}; at.row < l->rows; at.row++) {
-        if (of_box(s, at))
-            continue;
-        add_labels(s, l, at);
-        sheet_cell(s, sheet_estimate(s, at, "return", 2));
-        sheet_cell(s, sheet_estimate(s, at, "length", 1));
+    const char *title = arena_printf(s->arena, "Returns%s", l->suffix);
+    sheet_begin(s, (struct table){title, l->note, !l->folded, l->folded, .labels = 2},
+                HEADING("split", "policy", "return", "length"), l->lineup.count);
+    for (const struct source *at = l->lineup.rows; at < l->lineup.rows + l->lineup.count; at++) {
+        add_labels(s, *at);
+        sheet_cell(s, sheet_estimate(s, *at, "return", 2));
+        sheet_cell(s, sheet_estimate(s, *at, "length", 1));
     }
     sheet_end(s);
 }
 
 static void add_subject(struct sheet *s, const struct listing *l, const struct subject *subject)
 {
-    const char *heading[] = {"split", l->label, "measure", "all", "light", "medium", "heavy", NULL};
-    size_t terciles = any_terciles(s, l) ? TERCILES : 0;
+    const struct source *rows = l->lineup.rows;
+    if (!bundle_find(s->from, arena_printf(s->arena, "%s/%s", rows->table, subject->measures[0])))
+        return; /* another world's, or a group's counts */
+    const char *heading[] = {"split", "policy", "measure", "all", "light", "medium", "heavy", NULL};
+    size_t terciles = lineup_has_terciles(s, rows[0]) ? TERCILES : 0;
     heading[4 + terciles] = NULL;
     const char *title = arena_printf(s->arena, "%s%s", subject->title, l->suffix);
-    sheet_begin(s, (struct table){title, subject->note, .labels = 3}, heading, l->rows * COUNT_OF(subject->measures));
-    for (struct source at = {l->table, 0}; at.row < l->rows; at.row++)
+    sheet_begin(s, (struct table){title, subject->note, .folded = l->folded, .labels = 3}, heading,
+                l->lineup.count * COUNT_OF(subject->measures));
+    for (const struct source *at = rows; at < rows + l->lineup.count; at++)
         for (size_t m = 0; m < COUNT_OF(subject->measures) && subject->measures[m]; m++) {
             const char *measure = subject->measures[m];
-            if (!overall(s, at) || !of_box(s, at) || isnan(sheet_number(s, at, measure)))
+            if (isnan(sheet_number(s, *at, measure)))
                 continue;
-            add_labels(s, l, at);
+            add_labels(s, *at);
             sheet_cell(s, measure);
             for (size_t i = 0; i <= terciles; i++)
-                sheet_cell(s, i == 0 || has_terciles(s, l, at.row)
-                                  ? sheet_estimate(s, (struct source){at.table, at.row + i}, measure, subject->decimals)
-                                  : "-");
+                sheet_cell(s,
+                           i == 0 || lineup_has_terciles(s, *at)
+                               ? sheet_estimate(s, (struct source){at->table, at->row + i}, measure, subject->decimals)
+                               : "-");
         }
     sheet_end(s);
 }
@@ -163,14 +142,14 @@ static void find_references(const struct sheet *s, const char **first, const cha
     }
 }
 
-static void add_differences(struct sheet *s, bool brief)
+static void add_differences(struct sheet *s, bool folded)
 {
     const char *first, *baseline;
     find_references(s, &first, &baseline);
     size_t rows = records_count(s->from, "differences");
     sheet_begin(s,
                 (struct table){"Paired differences", "Both policies met the same episodes. eval.h5 has every pair.",
-                               brief, .labels = 4},
+                               !folded, folded, .labels = 4},
                 HEADING("split", "policy", "against", "measure", "difference", "verdict"), rows);
     for (struct source at = {"differences", 0}; at.row < rows; at.row++) {
         if (sheet_says(s, at, "measure", "interceptions_per_visit") ||
@@ -258,19 +237,20 @@ static void add_budgets(struct sheet *s)
 const struct table *findings_tables(struct arena *arena, const struct bundle *evaluation)
 {
     struct sheet s = {.arena = arena, .from = evaluation};
-    size_t grouped = records_count(evaluation, "groups");
-    bool few = grouped == 0 || records_count(evaluation, "policies") <= MAX_LISTED;
+    bool grouped = records_count(evaluation, "groups") > 0, box = bundle_find(evaluation, "summary/catch_rate");
+    bool many = grouped && records_count(evaluation, "policies") > MAX_LISTED;
     const struct listing listings[] = {
-        {"groups", "group", ", across seeds", "The mean ± the standard deviation across seeds.", true, grouped},
-        {"summary", "policy", "", "Brackets hold 95 % intervals.", few, records_count(evaluation, "summary")},
+        {lineup_groups(&s), ", across seeds",
+         "A group has its mean ± the standard deviation across seeds. Brackets hold 95 % intervals.", false},
+        {lineup_policies(&s), "", "Brackets hold 95 % intervals.", many},
     };
-    for (size_t i = 0; i < COUNT_OF(listings); i++) {
-        add_headline(&s, &listings[i]);
-        add_returns(&s, &listings[i]);
-    }
-    add_differences(&s, few);
+    if (arena->failed)
+        return NULL;
+    for (size_t i = !grouped; i < COUNT_OF(listings); i++)
+        (box ? add_catching : add_returns)(&s, &listings[i]);
+    add_differences(&s, many);
     add_models(&s);
-    for (size_t i = 0; i < COUNT_OF(listings); i++)
+    for (size_t i = !grouped; i < COUNT_OF(listings); i++)
         for (size_t subject = 0; subject < COUNT_OF(SUBJECTS); subject++)
             add_subject(&s, &listings[i], &SUBJECTS[subject]);
     add_conservation(&s);

@@ -8,6 +8,7 @@
 struct table {
     const char *title, *note; /* the note says how to read it, and may be empty */
     bool brief;               /* one of the few that a terminal shows */
+    bool folded;              /* other tables sum it up, so a page hides it until asked */
     size_t rows, columns;     /* row 0 is the heading */
     size_t labels;            /* the first columns, which hold names; the others hold figures, set to the right */
     const char **cells;       /* [rows][columns] */

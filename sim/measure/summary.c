@@ -85,19 +85,32 @@ static void store_rows(struct bundle *b, const struct standings *st)
     }
 }
 
-/* The mean and sample deviation of one measure across a group's seeds. */
-static void record_spread(struct record r, const struct standings *st, const struct scores *scores, size_t leader,
-                          size_t i, enum measure m)
+/* The mean and sample deviation across a group's seeds of one measure, in units of `unit`. */
+static void record_spread(struct record r, const char *name, const struct standings *st, const struct scores *scores,
+                          size_t leader, size_t i, enum measure m, double unit)
 {
     const char *group = policy_text(r.bundle, leader, "group");
     double pairs[PAIR_SUMS] = {0};
     for (size_t p = leader; p < st->policies; p++)
         if (strcmp(policy_text(r.bundle, p, "group"), group) == 0)
-            pairs_add(pairs, 0, scores[p].slice[i].measures[m].value);
+            pairs_add(pairs, 0, statistics_ratio(scores[p].slice[i].measures[m].value, unit));
     double seeds = pairs[PAIR_COUNT], mean = pairs[PAIR_Y] / seeds;
     record_int(r, "seeds", (int64_t)seeds);
-    record_real(r, MEASURE_NAMES[m], mean);
-    record_suffixed(r, MEASURE_NAMES[m], "std", isnan(mean) ? NAN : sqrt(pairs_variance(pairs) * seeds / (seeds - 1)));
+    record_real(r, name, mean);
+    record_suffixed(r, name, "std", isnan(mean) ? NAN : sqrt(pairs_variance(pairs) * seeds / (seeds - 1)));
+}
+
+static void record_group(struct record r, const struct standings *st, const struct scores *scores, size_t leader,
+                         size_t i)
+{
+    const struct scores *s = &scores[leader], *oracle = scores + find_policy(r.bundle, st, "policy", "oracle");
+    record_text(r, "tercile", SLICE_NAMES[i]);
+    for (size_t m = 0; m < measures_count(s->box); m++)
+        record_spread(r, MEASURE_NAMES[m], st, scores, leader, i, m, 1);
+    for (size_t h = 0; s->box && h < SHARES; h++) {
+        enum measure m = scores_headline(s, h);
+        record_spread(r, SHARE_NAMES[h], st, scores, leader, i, m, oracle->slice[i].measures[m].value);
+    }
 }
 
 /* With no rows yet, only counts them. */
@@ -113,9 +126,7 @@ static size_t store_groups(struct record r, const struct standings *st)
                 struct record row = {r.bundle, r.table, r.rows, r.row + i};
                 record_text(row, "group", group);
                 record_text(row, "split", st->split_names[split]);
-                record_text(row, "tercile", SLICE_NAMES[i]);
-                for (size_t m = 0; m < measures_count(scores[p].box); m++)
-                    record_spread(row, st, scores, p, i, m);
+                record_group(row, st, scores, p, i);
             }
             r.row += scores[p].slices;
         }
