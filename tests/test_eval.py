@@ -58,6 +58,18 @@ def test_runs_that_differ_in_their_seed_alone_are_a_group(folder: Path) -> None:
     assert re.findall(r"^\| main \| (\S+)", first.replace("\\", ""), re.MULTILINE) == [*groups.index, *BASELINES]
 
 
+def test_an_unfinished_run_stays_out_of_its_group(ctrles: Program, folder: Path) -> None:
+    for name, run in (("s1", "a/seed1"), ("s2", "a/seed2"), ("early", "a/seed2")):
+        shutil.copytree(folder / run, ctrles.folder / name)
+    with h5py.File(ctrles.folder / "early/run.h5", "r+") as file:  # as its checkpoint was, a generation before
+        for name in [f"{group}/{key}" for group in ("history", "checks") for key in file[group]]:
+            file[name] = file.pop(name)[:-1]
+    done = ctrles("eval", "s1", "s2", "early", *SMALL, "--world", "box-v1", "--out", ".")
+    assert re.findall(r"(\w+) has run only 2 of its 3", done.stderr) == ["early"]
+    rows = table(ctrles.folder, "policies").query("kind == 'final'")
+    assert rows[["group", "generations"]].values.tolist() == [["s*", 3], ["s*", 3], ["", 2]]
+
+
 def test_the_seeds_that_chose_best_real_are_skipped_for_all(folder: Path) -> None:
     with h5py.File(folder / "all/eval.h5") as file:
         assert file["skipped_seeds"][:].tolist() == [5010, 5011, 5012, 5013]

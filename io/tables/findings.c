@@ -213,17 +213,18 @@ static void add_conservation(struct sheet *s)
 
 static void add_budgets(struct sheet *s)
 {
-    static const char *const COLUMNS[] = {"transfer",    "transfer_smoothed", "wall_s",       "steps_dream",
-                                          "steps_model", "steps_fitness",     "steps_checks", "steps_evaluation"};
+    static const char *const COLUMNS[] = {"transfer",      "transfer_smoothed", "wall_s",
+                                          "generations",   "steps_dream",       "steps_model",
+                                          "steps_fitness", "steps_checks",      "steps_evaluation"};
     size_t rows = records_count(s->from, "policies");
-    sheet_begin(
-        s,
-        (struct table){"Transfer and sample budget",
-                       "Transfer is the correlation of the real checks with the best fitness. The last four "
-                       "columns count real steps.",
-                       .labels = 1},
-        HEADING("run", "transfer", "smoothed", "seconds", "dream steps", "V and M", "fitness", "checks", "evaluation"),
-        rows);
+    sheet_begin(s,
+                (struct table){"Transfer and sample budget",
+                               "Transfer is the correlation of the real checks with the best fitness. The last four "
+                               "columns count real steps.",
+                               .labels = 1},
+                HEADING("run", "transfer", "smoothed", "seconds", "generations", "dream steps", "V and M", "fitness",
+                        "checks", "evaluation"),
+                rows);
     for (struct source at = {"policies", 0}; at.row < rows; at.row++) {
         if (!sheet_says(s, at, "kind", "final"))
             continue;

@@ -19,6 +19,16 @@ static bool read_runs(struct plan *plan, const struct eval_settings *s, struct e
     return roster_read(&plan->roster, paths, err);
 }
 
+static void notice_unfinished(const struct roster *roster, struct terminal *terminal)
+{
+    for (const struct entrant *e = roster->entrant; e < roster->entrant + roster->entrants; e++) {
+        double planned = bundle_number(&e->kept, "settings/generations", 0);
+        if (e->generations && (double)e->generations < planned)
+            terminal_notice(terminal, "%s has run only %zu of its %.0f generations, and is evaluated as it stands",
+                            e->name, e->generations, planned);
+    }
+}
+
 static bool choose_world(struct plan *plan, const struct eval_settings *s, struct terminal *terminal, struct error *err)
 {
     const struct roster *roster = &plan->roster;
@@ -137,6 +147,7 @@ bool plan_make(struct plan *plan, const struct eval_settings *settings, struct t
     if (!read_runs(plan, settings, err) || !choose_world(plan, settings, terminal, err) ||
         !choose_steps(plan, settings->steps, err))
         return false;
+    notice_unfinished(&plan->roster, terminal);
     plan->split = arena_take(&plan->arena, struct split, 3 + settings->temperatures.count);
     plan->player = arena_take(&plan->arena, struct player, RULE_COUNT + 2 * plan->roster.entrants);
     if (!arena_check(&plan->arena, err))

@@ -72,6 +72,7 @@ static void record_run(struct record r, const struct entrant *e)
     record_real(r, "wall_s", e->wall_s);
     record_real(r, "steps_model", bundle_number(&e->stack->file, "training/real_steps", NAN));
     bool counted = !isnan(e->wall_s); /* an imported run has no history */
+    record_real(r, "generations", counted ? (double)e->generations : NAN);
     record_real(r, "steps_dream", counted ? (double)e->dream_steps : NAN);
     record_real(r, "steps_fitness", counted ? (double)e->fitness_steps : NAN);
     record_real(r, "steps_checks", counted ? (double)e->check_steps : NAN);

@@ -64,6 +64,7 @@ static void keep_history(struct entrant *e, const struct run *run)
     e->transfer_smoothed =
         transfer_correlation(h->best, h->generations, c->generation, c->score, c->count, TRANSFER_REACH);
     e->wall_s = h->generations ? h->wall_s[h->generations - 1] : NAN;
+    e->generations = h->generations;
     e->dream_steps = run->dream_steps;
     e->fitness_steps = run->fitness_steps;
     e->check_steps = run->check_steps;
@@ -103,8 +104,8 @@ static const char *naming_path(struct arena *arena, const char *path)
 
 static bool same_kind(const struct entrant *a, const struct entrant *b)
 {
-    return a->stack == b->stack && !a->params_best_real == !b->params_best_real && roster_same_world(a, b) &&
-           models_agree(&a->kept, &b->kept, "kind/");
+    return a->stack == b->stack && !a->params_best_real == !b->params_best_real && a->generations == b->generations &&
+           roster_same_world(a, b) && models_agree(&a->kept, &b->kept, "kind/");
 }
 
 bool roster_read(struct roster *roster, struct texts paths, struct error *err)

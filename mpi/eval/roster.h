@@ -20,7 +20,7 @@ struct entrant {
     const float *params_final, *params_best_real; /* the second may be NULL */
     size_t check_seed_base, check_episodes;
     double transfer, transfer_smoothed, wall_s;
-    size_t dream_steps, fitness_steps, check_steps;
+    size_t generations, dream_steps, fitness_steps, check_steps;
 };
 
 /* Starts zeroed. */
