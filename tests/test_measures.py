@@ -110,16 +110,25 @@ def drive_in_theory(states: np.ndarray, mass: np.ndarray) -> np.ndarray:
     return ball(mass) @ WEIGHTS * (states[:, 0] - 0.5) - (states[:, 4] - 0.5)
 
 
-def test_the_regression_is_that_of_numpy(hand_built: Path) -> None:
-    s, drive = approach_frames(hand_built, 0)
-    assert abs(drive - drive_in_theory(s, s[:, 7])).max() < 0.25 / 64  # a quarter of a pixel
+def regression(s: np.ndarray, drive: np.ndarray) -> list[float]:
+    """Both R², then the coefficients."""
     x_err, speed = s[:, 0] - s[:, 4], 0.022 / s[:, 7]
     columns = np.c_[x_err, s[:, [2, 3, 5]], speed, speed * x_err, speed * s[:, 2], drive]
     columns = (columns - columns.mean(0)) / columns.std(0)
     plain, full = (np.linalg.lstsq(columns[:, :terms], columns[:, 7], rcond=None) for terms in (5, 7))
-    row = summary(hand_built).loc["c", "all"]
-    assert [row.r2, row.r2_with_products] == pytest.approx([1 - fit[1][0] / len(s) for fit in (plain, full)])
-    assert [row[f"coef_{term}"] for term in TERMS] == pytest.approx(full[0].tolist())
+    return [*(1 - fit[1][0] / len(s) for fit in (plain, full)), *full[0]]
+
+
+def test_the_regression_is_that_of_numpy_and_of_the_drive_in_theory(module_ctrles: Program, hand_built: Path) -> None:
+    """It takes many masses to tell x_err from its product with speed."""
+    module_ctrles("eval", "c", "--episodes", 60, "--holdout-episodes", 0, "--traces", 60, "--no-gifs", "--out", "many")
+    many = hand_built.parent / "many"
+    s, drive = approach_frames(many, 0)
+    theory = drive_in_theory(s, s[:, 7])
+    assert abs(drive - theory).max() < 0.25 / 64  # a quarter of a pixel
+    reported = summary(many).loc["c", "all"][["r2", "r2_with_products", *(f"coef_{term}" for term in TERMS)]]
+    assert reported.tolist() == pytest.approx(regression(s, drive))
+    assert reported.tolist() == pytest.approx(regression(s, theory), abs=0.02)
 
 
 def test_the_recolour_slope_is_that_of_the_drive_in_theory(hand_built: Path) -> None:

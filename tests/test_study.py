@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from conftest import Program
+import h5py
+from conftest import ROOT, Program
 from evaluation import summary, table, write_hand_built
 
 ROWS = {
@@ -57,3 +58,12 @@ def test_a_given_model_must_have_the_consistency_loss(ctrles: Program) -> None:
     write_hand_built(ctrles.folder / "hand.h5")
     assert "consistency" in ctrles.refuses("study", "--model", "hand.h5", ranks=2)
     assert not (ctrles.folder / "runs").exists()
+
+
+def test_a_given_model_is_not_learned_again_and_lends_its_v(ctrles: Program) -> None:
+    given = ROOT / "sim/model/box-v2.h5"
+    ctrles("study", "--model", given, "--max-minutes", 0.001, "--out", "s", status=75)
+    assert [path.name for path in (ctrles.folder / "s/models").iterdir()] == ["v2.h5.checkpoint"]
+    with h5py.File(given) as model, h5py.File(ctrles.folder / "s/models/v2.h5.checkpoint") as plain:
+        assert all(plain["vae"][name][()].tobytes() == data[()].tobytes() for name, data in model["vae"].items())
+        assert plain["training/settings/mass_weight"][()] == 0
