@@ -113,7 +113,8 @@ def test_files_of_others_are_left_alone(ctrles: Program, name: str) -> None:
     assert [(path.name, path.read_text()) for path in ctrles.folder.iterdir()] == [(name, "mine")]
 
 
-def test_a_missing_run_leaves_no_folder(ctrles: Program) -> None:
+def test_a_missing_run_leaves_no_folder(ctrles: Program, folder: Path) -> None:
+    assert "name the folder" in ctrles.refuses("eval", folder / "a/seed1/run.h5")
     assert "nowhere" in ctrles.refuses("eval", "nowhere", ranks=2)
     assert not list(ctrles.folder.iterdir())
 

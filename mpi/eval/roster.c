@@ -1,6 +1,7 @@
 #include "mpi/eval/roster.h"
 
 #include "io/files.h"
+#include "io/store/store.h"
 #include "kernels/base/sizes.h"
 #include "mpi/eval/names.h"
 #include "mpi/imports/imports.h"
@@ -89,6 +90,9 @@ static bool keep(struct roster *roster, struct entrant *e, struct run *run, stru
 
 static bool read_entrant(struct roster *roster, struct entrant *e, const char *path, struct error *err)
 {
+    if (store_is_hdf5(path))
+        return error_input(err, "%s is one file, and a run is a folder; name the folder that `ctrlES train` wrote",
+                           path);
     struct run run = {0};
     bool ok = (imports_is_run(path) ? imports_run : run_read)(&run, path, err) && keep(roster, e, &run, err);
     run_free(&run);
