@@ -13,6 +13,8 @@ from conftest import ROOT, Program
 MOCK = {"PYTHONPATH": str(ROOT / "tests/worlds"), "PYTHONDONTWRITEBYTECODE": "1"}
 PYTHON = ["--python", sys.executable]
 LEARN = "learn --out m.h5 --episodes 24 --z 4 --channels 4 --hidden 8 --vae-updates 400 --vae-batch 8 --rnn-updates 400"
+LEARN_CATCH = """learn --out m.h5 --episodes 150 --steps 90 --z 6 --channels 8 --vae-updates 1000 --vae-batch 4
+--vae-rate 0.002 --hidden 24 --rnn-updates 600 --rnn-batch 16 --window 6 --rnn-rate 0.01"""
 WALK = ["--world", "gym:mine:Walk-v0", *PYTHON]
 TRAIN = "train --model m.h5 --fitness real --popsize 4 --rollouts 3 --generations 3 --real-eval-every 0 --no-eval"
 
@@ -47,13 +49,14 @@ def test_an_exception_ends_every_rank_with_one_message(ctrles: Program) -> None:
     assert job.stderr.count("ValueError: the wheel came off") == 1
 
 
-def test_the_example_builds_against_the_header_alone_and_must_be_named_again(ctrles: Program, learned: Path) -> None:
+def test_the_example_builds_against_the_header_alone_is_learned_and_must_be_named_again(ctrles: Program) -> None:
     for source in ("io/worlds/ctrles_world.h", "docs/examples/catch.c"):
         shutil.copy(ROOT / source, ctrles.folder)
     subprocess.run(["cc", "-shared", "-fPIC", "-I.", "-o", "libcatch.so", "catch.c"], cwd=ctrles.folder, check=True)
-    with h5py.File(shutil.copy(learned, ctrles.folder), "r+") as f:
-        del f["world/name"]
-        f["world/name"] = "./libcatch.so"
+    ctrles(*LEARN_CATCH.split(), "--world", "./libcatch.so")  # which fails unless V and M beat their baselines
+    with h5py.File(ctrles.folder / "m.h5") as f:
+        assert f["pool/length"][:].min() < f["pool/length"][:].max() == 90
+        assert "rnn/done_head.weight" in f
     assert "--world" in ctrles.refuses(*TRAIN.split())
     ctrles(*TRAIN.split(), "--world", "./libcatch.so", "--out", "run")
     assert any(history(ctrles.folder / "run"))

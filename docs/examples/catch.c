@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { SIDE = CTRLES_FRAME_SIDE, FRUIT = 6, BASKET_WIDTH = 14, BASKET_HEIGHT = 4, SPEED = 2, LIVES = 3 };
+enum { SIDE = CTRLES_FRAME_SIDE, FRUIT = 12, BASKET_WIDTH = 14, BASKET_HEIGHT = 4, SPEED = 2, LIVES = 3 };
 
 /* Positions are top left corners, in pixels. */
 struct game {
