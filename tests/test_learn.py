@@ -131,11 +131,11 @@ def test_gradients_on_three_ranks_match_those_on_one() -> None:
     subprocess.run(command, env=os.environ | ONE_MACHINE, check=True, timeout=120)
 
 
-def test_a_given_v_is_kept_and_ranks_change_only_rounding(ctrles: Program, learned: Path) -> None:
+def test_a_given_v_is_kept_with_its_world_on_any_number_of_ranks(ctrles: Program, learned: Path) -> None:
     data = ["--episodes", 120, "--steps", 40, "--pool", 120]
-    ctrles("learn", *WORLD, *data, *M, "--vae", learned, "--mass-weight", 0, "--out", "é a/m.h5", ranks=3)
+    ctrles("learn", *data, *M, "--vae", learned, "--mass-weight", 0, "--out", "é a/m.h5", ranks=3)
     ours = ctrles.folder / "é a/m.h5"
-    np.testing.assert_equal(arrays(ours, ["vae", "pool"]), arrays(learned, ["vae", "pool"]))
+    np.testing.assert_equal(arrays(ours, ["vae", "pool", "world"]), arrays(learned, ["vae", "pool", "world"]))
     assert set(follow(arrays(ours))[1]) == {"reward", "hit"}
 
 

@@ -83,14 +83,23 @@ static bool refuse_idle_options(const struct options *o, struct error *err)
     return true;
 }
 
+static bool read_vae(struct learner *l, struct error *err)
+{
+    const char *path = l->settings->vae;
+    struct vae v;
+    return imports_vae(&v, &l->model, path, err) &&
+           (!store_is_hdf5(path) || store_read_part(&l->vae_world, NULL, path, STORE_MODEL, "world/", err));
+}
+
 /* Rank 0 reads --vae and --policy for all. */
 static bool read_networks(struct learner *l, struct error *err)
 {
     struct learn_settings *s = l->settings;
     struct vae v;
     if (l->team->rank == 0 && (!s->policy || learn_read_policy(l, err)) && s->vae)
-        imports_vae(&v, &l->model, s->vae, err);
-    if (!team_agree(l->team, err) || !team_share(l->team, &l->policy, err) || !team_share(l->team, &l->model, err))
+        read_vae(l, err);
+    if (!team_agree(l->team, err) || !team_share(l->team, &l->policy, err) || !team_share(l->team, &l->model, err) ||
+        !team_share(l->team, &l->vae_world, err))
         return false;
     if (s->vae && vae_view(&v, &l->model, err)) {
         s->z = v.z;
@@ -123,7 +132,8 @@ static bool open_folders(struct learner *l, struct error *err)
 static bool open_world(struct learner *l, struct error *err)
 {
     struct learn_settings *s = l->settings;
-    if (!worlds_choose(&l->choice, &s->world, s->policy ? &l->policy : NULL, err))
+    const struct bundle *of_vae = bundle_find(&l->vae_world, "world/name") ? &l->vae_world : NULL;
+    if (!worlds_choose(&l->choice, &s->world, s->policy ? &l->policy : of_vae, err))
         return false;
     l->world = worlds_open(&l->choice, err);
     if (l->world && l->world->step_limit)
@@ -216,6 +226,7 @@ static void free_learner(struct learner *l)
     if (l->world)
         l->world->close(l->world);
     bundle_free(&l->policy);
+    bundle_free(&l->vae_world);
     bundle_free(&l->resumed);
     bundle_free(&l->model);
     claim_release(&l->claim);
