@@ -129,6 +129,22 @@ def test_init_starts_from_a_run_with_its_model_and_inputs(ctrles: Program, tmp_p
     assert "12 units" in ctrles.refuses("--init", "a", "--model", write_model(tmp_path / "wide.h5", hidden=20))
 
 
+@pytest.mark.parametrize(
+    ("words", "notice"),
+    [
+        ("--world box-v1", "own world is box-v2"),
+        ("--ball-radius 0.1", "radius 0.08"),
+        ("--mass-holdout 0.8 1", "did not hold out all of 0.8 to 1"),
+        ("--mass-holdout 1 1.3", "did not hold out all of 1 to 1.3"),
+        ("--mass-from-color --mass-holdout 0.85 1.2", ""),
+        ("--mass-from-color", ""),
+    ],
+)
+def test_a_world_that_the_model_did_not_learn_is_mentioned(ctrles: Program, words: str, notice: str) -> None:
+    said = ctrles(*TRAIN, *words.split(), "--precision", "fp32", "--generations", 1).stderr
+    assert notice in said if notice else not said
+
+
 def test_a_dream_needs_no_world_and_no_vae(ctrles: Program, tmp_path: Path, model: Path) -> None:
     with h5py.File(model, "a") as f:
         del f["vae"]

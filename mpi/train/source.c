@@ -2,6 +2,8 @@
 
 #include "mpi/models.h"
 
+#include <string.h>
+
 static bool read_model(struct run *run, const struct run *init, const struct train_settings *s,
                        const struct invocation *call, struct error *err)
 {
@@ -39,6 +41,25 @@ static bool inherit(struct run *run, const struct run *init, struct train_settin
     return arena_check(&run->model_file.arena, err) && model_view(&run->model, &run->model_file, err);
 }
 
+/* The world's options cannot change what V and M have learned. */
+static void compare_worlds(const struct world_choice *now, const struct bundle *model, struct terminal *terminal)
+{
+    struct world_choice own;
+    if (!worlds_choose(&own, &(struct world_options){0}, model, &(struct error){0}) || own.kind != WORLD_BOX)
+        return;
+    const double *band = now->box.holdout, *unseen = own.box.holdout;
+    if (strcmp(own.name, now->name) != 0 || own.box.radius != now->box.radius)
+        terminal_notice(terminal,
+                        "the model's own world is %s with a ball of radius %g, and only real episodes follow the "
+                        "options; for dreams of this world, make a model of it with `ctrlES learn`",
+                        own.name, own.box.radius);
+    else if (box_has_band(band) && (band[0] < unseen[0] || band[1] > unseen[1]))
+        terminal_notice(terminal,
+                        "the model did not hold out all of %g to %g, so the holdout split may not be new to it; for a "
+                        "true test, give `ctrlES learn` the same --mass-holdout",
+                        band[0], band[1]);
+}
+
 bool source_read(struct run *run, struct run *init, struct train_settings *s, const struct invocation *call,
                  struct error *err)
 {
@@ -47,6 +68,7 @@ bool source_read(struct run *run, struct run *init, struct train_settings *s, co
     if (!read_model(run, init, s, call, err) || (s->init && !inherit(run, init, s, call, err)) ||
         !worlds_choose(&s->plan.world, &s->world, &run->model_file, err))
         return false;
+    compare_worlds(&s->plan.world, &run->model_file, call->terminal);
     worlds_store(&run->model_file, &s->plan.world);
     s->plan.seed = call->seed;
     train_complete(s, call->options, call->terminal);
