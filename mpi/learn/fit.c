@@ -71,7 +71,7 @@ bool rnn_fit_start(struct rnn_fit *f, struct team *team, const struct mdnrnn *li
     mdnrnn_weights(&list, &f->rnn);
     if (place(&f->fit, team, plan, &list, err)) {
         struct rng rng = rng_keyed(plan.seed, STREAM_MDNRNN, UINT64_MAX, UINT64_MAX);
-        mdnrnn_initialize(&f->rnn, &rng);
+        mdnrnn_initialise(&f->rnn, &rng);
         f->trainer = mdnrnn_trainer_new(&f->rnn, objective, window, team->isa, err);
     }
     return team_agree(team, err);

@@ -35,7 +35,7 @@ static void draw_uniform(float *out, size_t n, double bound, struct rng *rng)
         out[i] = (float)rng_uniform(rng, -bound, bound);
 }
 
-void mdnrnn_initialize(const struct mdnrnn *m, struct rng *rng)
+void mdnrnn_initialise(const struct mdnrnn *m, struct rng *rng)
 {
     struct mdnrnn copy = *m;
     struct weights list;

@@ -29,7 +29,7 @@ struct mdnrnn_loss {
 };
 
 /* Draws the weights of an M that weights_place has placed: PyTorch's defaults, and a mixture that starts near zero. */
-void mdnrnn_initialize(const struct mdnrnn *m, struct rng *rng);
+void mdnrnn_initialise(const struct mdnrnn *m, struct rng *rng);
 
 struct mdnrnn_trainer;
 

@@ -216,7 +216,7 @@ TEST(weights_start_as_in_pytorch_with_a_quiet_mixture)
 {
     struct problem p = draw_problem((struct mdnrnn){4, 64, 2, {.size = 3}, .has_head = {true}}, 1, 1, false);
     struct rng rng = rng_seeded(1);
-    mdnrnn_initialize(&p.m, &rng);
+    mdnrnn_initialise(&p.m, &rng);
     assert_spread(p.weights, (size_t)256 * (7 + 64 + 2), 0.125 / sqrt(3), 0.125);
     assert_spread(p.m.head[HEAD_REWARD].weight, 65, 0.125 / sqrt(3), 0.125);
     assert_spread(p.m.mixture.weight, (size_t)18 * 64, 0.001, 0.006);
