@@ -27,9 +27,9 @@ make $build/ctrlES BUILD=$build MPICC="aarch64-linux-gnu-gcc --sysroot=$root" CF
     CPPFLAGS="-isystem $lib/openmpi/include -idirafter $root/usr/include" \
     LDFLAGS="-Wl,-rpath-link,$lib:$root/lib/aarch64-linux-gnu:$lib/openblas-pthread" \
     BLAS_CFLAGS="-isystem $root/usr/include/aarch64-linux-gnu/openblas-pthread" \
-    BLAS_LIBS="-L$lib/openblas-pthread -L$lib -lopenblas -llapacke -lmpi" \
+    BLAS_LIBS="-L$lib/openblas-pthread -L$lib/openmpi/lib -L$lib -lopenblas -llapacke -lmpi" \
     HDF5_CFLAGS="-isystem $root/usr/include/hdf5/serial" HDF5_LIBS=-lhdf5_serial \
-    IO_CFLAGS= IO_LIBS="-lgif -ljansson -lzip"
+    IO_CFLAGS= IO_LIBS="-lgif -ljansson -lzip -lz"
 
 emulated=(qemu-aarch64 -cpu neoverse-n1 -L "$root" -U OPENBLAS_CORETYPE -E OPENBLAS_NUM_THREADS=1
     -E "LD_LIBRARY_PATH=$lib/openblas-pthread" "$build/ctrlES")
@@ -37,8 +37,8 @@ job=(--generations 2 --popsize 4 --rollouts 2 --dream-steps 10 --real-eval-episo
 launch=(mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl "self,vader" -np 4)
 rm -rf $build/runs
 "${launch[@]}" "${emulated[@]}" "${job[@]}" --out $build/runs/four
-"${launch[@]}" "${emulated[@]}" eval $build/runs/four --episodes 2 --holdout-episodes 2 --steps 20 --no-gifs \
-    --out $build/runs/eval
+# The baselines alone: measuring a model's dreams takes many minutes under emulation.
+"${launch[@]}" "${emulated[@]}" eval --episodes 4 --holdout-episodes 2 --no-gifs --out $build/runs/eval
 "${emulated[@]}" "${job[@]}" --out $build/runs/one --quiet
 
 "$(sh .ci/setup --python)" - $build/runs/{one,four}/run.h5 <<'END'
