@@ -168,6 +168,15 @@ def test_a_random_walk_loses_the_mass_as_fast_as_theory_says(hand_built: Path) -
         assert 1 - rows[temperature, step] == pytest.approx(1 - np.corrcoef(true, read)[0, 1], rel=0.35)
 
 
+def test_every_step_fills_in_the_same_curves(hand_built: Path, ctrles: Program) -> None:
+    few = ["--episodes", 1, "--holdout-episodes", 0, "--steps", 1, "--no-gifs"]
+    ctrles("eval", hand_built.parent / "c", *few, "--every-step", "--out", ".", ranks=2)
+    fine, coarse = (table(f, "conservation").set_index(["temperature", "step"]) for f in (ctrles.folder, hand_built))
+    assert list(fine.loc[1.0].index) == list(range(201))
+    assert fine.mass_correlation[coarse.index].tolist() == coarse.mass_correlation.tolist()
+    assert table(ctrles.folder, "models").useful_horizon[0] == fine.ball_error[0.0].gt(0.08).idxmax()
+
+
 def test_the_built_in_model_keeps_its_mass(ctrles: Program) -> None:
     ctrles(*TINY_SEARCH, "--real-eval-every", 0, "--precision", "fp32", "--no-eval", "--out", "run")
     ctrles("eval", "run", "--episodes", 1, "--holdout-episodes", 0, "--steps", 1, "--no-gifs", "--out", ".")

@@ -26,6 +26,8 @@ static const struct option_row OPTIONS[] = {
      .help = "store every step of each split's first N real episodes"},
     {"temperature", OPTION_REALS, FIELD(temperatures), .max = 100,
      .help = "score inside the dream at these temperatures, instead of in the world"},
+    {"every-step", OPTION_FLAG, FIELD(every_step),
+     .help = "read mass conservation at every dream step instead of every 25th; much slower"},
     {"no-gifs", OPTION_FLAG, FIELD(no_gifs), .help = "leave the animations out of the report"},
     {0},
 };

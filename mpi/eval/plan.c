@@ -147,7 +147,10 @@ bool plan_make(struct plan *plan, const struct eval_settings *settings, struct t
     if (!read_runs(plan, settings, err) || !choose_world(plan, settings, terminal, err) ||
         !choose_steps(plan, settings->steps, err))
         return false;
+    if (plan->world.kind == WORLD_NONE && settings->traces > 0)
+        return error_input(err, "--traces stores real episodes, and this evaluation is in the dream; leave it out");
     notice_unfinished(&plan->roster, terminal);
+    plan->every_step = settings->every_step;
     plan->split = arena_take(&plan->arena, struct split, 3 + settings->temperatures.count);
     plan->player = arena_take(&plan->arena, struct player, RULE_COUNT + 2 * plan->roster.entrants);
     if (!arena_check(&plan->arena, err))

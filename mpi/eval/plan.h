@@ -12,7 +12,7 @@ struct eval_settings {
     struct texts runs, ctrl;
     size_t episodes, steps, seed_base, holdout_episodes, holdout_seed_base, traces;
     struct reals temperatures;
-    bool no_gifs;
+    bool every_step, no_gifs;
     struct world_options world;
 
     /* Set by eval_within, not by options. */
@@ -42,6 +42,7 @@ struct plan {
     struct roster roster;
     struct world_choice world; /* that of the first split */
     size_t steps, splits, players;
+    bool every_step;
     struct split *split;
     struct player *player;
 };

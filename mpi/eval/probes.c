@@ -1,4 +1,5 @@
-/* Mass conservation and the useful horizon, through the farm. Decoding is most of the cost, so few steps are read. */
+/* Mass conservation and the useful horizon, through the farm. Decoding is most of the cost, so by default few steps
+ * are read. */
 #include "kernels/base/sizes.h"
 #include "mpi/eval/eval.h"
 #include "mpi/eval/jobs.h"
@@ -53,7 +54,8 @@ struct probe {
     struct farm *farm;
     struct stage stage;
     struct brief brief;
-    struct record row; /* the next of /conservation */
+    struct record row;       /* the next of /conservation */
+    size_t stride, readings; /* of each curve */
     uint64_t seeds[EPISODES];
     size_t width;                                           /* of the latest sweep's rows, in the next two */
     double sums[EPISODES * READINGS * DRIFT_SUMS];          /* [EPISODES][width] */
@@ -92,12 +94,11 @@ static size_t first_astray(const struct probe *p)
     return reading;
 }
 
-/* After a whole sweep at temperature 0, looks ever closer at the stretch in which the ball first strays. */
-static bool find_horizon(struct probe *p, size_t *horizon, struct error *err)
+/* Looks ever closer at the stretch that ends with the first reading astray. */
+static bool refine_horizon(struct probe *p, size_t *horizon, struct error *err)
 {
-    *horizon = first_astray(p) * STRIDE;
     bool between = *horizon > 0 && *horizon <= DRIFT_STEPS;
-    for (size_t stride = STRIDE / REFINEMENT; between && stride > 0; stride /= REFINEMENT) {
+    for (size_t stride = p->stride / REFINEMENT; between && stride > 0; stride /= REFINEMENT) {
         struct sweep sweep = {0, *horizon - (REFINEMENT - 1) * stride, stride, REFINEMENT - 1};
         if (!run_sweep(p, sweep, err))
             return false;
@@ -107,25 +108,38 @@ static bool find_horizon(struct probe *p, size_t *horizon, struct error *err)
     return true;
 }
 
-static bool probe_model(struct probe *p, struct record model, const struct stack *stack, size_t temperatures,
-                        struct error *err)
+/* Adds one temperature's rows. `astray` is the first step read at which the ball has strayed, or past the end. */
+static bool draw_curve(struct probe *p, size_t *astray, const char *model, double temperature, struct error *err)
 {
-    size_t horizon = 0;
-    for (size_t i = 0; i < temperatures; i++) {
-        if (!run_sweep(p, (struct sweep){TEMPERATURES[i], 0, STRIDE, READINGS}, err))
+    *astray = 0;
+    for (size_t done = 0; done < p->readings; done += READINGS) {
+        struct sweep sweep = {temperature, done * p->stride, p->stride, size_min(READINGS, p->readings - done)};
+        if (!run_sweep(p, sweep, err))
             return false;
-        for (size_t reading = 0; reading < READINGS; reading++, p->row.row++) {
-            record_text(p->row, "model", stack->name);
-            record_real(p->row, "temperature", TEMPERATURES[i]);
-            record_int(p->row, "step", (int64_t)(reading * STRIDE));
+        for (size_t reading = 0; reading < sweep.readings; reading++, p->row.row++) {
+            record_text(p->row, "model", model);
+            record_real(p->row, "temperature", temperature);
+            record_int(p->row, "step", (int64_t)(sweep.first + reading * p->stride));
             summary_estimate(p->row, "mass_correlation", estimate(p, reading, pairs_correlation));
             summary_estimate(p->row, "ball_error", estimate(p, reading, drift_error));
         }
-        if (i == 0 && !find_horizon(p, &horizon, err))
-            return false;
+        if (*astray == sweep.first)
+            *astray += first_astray(p) * p->stride;
     }
+    return true;
+}
+
+static bool probe_model(struct probe *p, struct record model, const struct stack *stack, size_t temperatures,
+                        struct error *err)
+{
+    size_t astray[COUNT_OF(TEMPERATURES)] = {0};
+    for (size_t i = 0; i < temperatures; i++)
+        if (!draw_curve(p, &astray[i], stack->name, TEMPERATURES[i], err))
+            return false;
+    if (!refine_horizon(p, astray, err))
+        return false;
     record_text(model, "model", stack->name);
-    record_int(model, "useful_horizon", (int64_t)horizon);
+    record_int(model, "useful_horizon", (int64_t)*astray);
     return true;
 }
 
@@ -137,9 +151,11 @@ bool probe_models(struct farm *farm, struct bundle *evaluation, const struct pla
         return false;
     size_t stacks = plan->roster.stacks, temperatures = plan->world.box.kind == BOX_V2 ? COUNT_OF(TEMPERATURES) : 1;
     p->farm = farm;
+    p->stride = plan->every_step ? 1 : STRIDE;
+    p->readings = DRIFT_STEPS / p->stride + 1;
     p->brief =
         (struct brief){plan->world, .episodes = EPISODES, .warmup = worlds_defaults(&plan->world).warmup, .seed = seed};
-    p->row = (struct record){evaluation, "conservation", stacks * temperatures * READINGS, 0};
+    p->row = (struct record){evaluation, "conservation", stacks * temperatures * p->readings, 0};
     for (size_t e = 0; e < EPISODES; e++)
         p->seeds[e] = plan->split->seed_base + e;
     bool ok = true;
