@@ -44,7 +44,7 @@ rm -rf $build/runs
 "$(sh .ci/setup --python)" - $build/runs/{one,four}/run.h5 <<'END'
 import sys, h5py
 one, four = (h5py.File(path) for path in sys.argv[1:])
-assert four["settings/isa"][()] == b"neon_dot"
+assert four["settings/isa"][()] == b"neon-dot"
 assert one["controller/params_final"][:].any()
 assert one["controller/params_final"][:].tobytes() == four["controller/params_final"][:].tobytes()
 print("arm64: one rank and four give the same controller")
