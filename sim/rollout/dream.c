@@ -15,9 +15,10 @@ struct rollout {
     float pinned; /* the probe's reading at the start */
 };
 
-/* Its latent, action and LSTM state are in the row of the same index in the batch's arrays. */
-struct row {
-    struct rollout *rollout;
+/* One candidate in one rollout. Its latent, action and LSTM state are in a row of the batch, which it shares with the
+ * other candidates of that rollout for as long as they all act alike. */
+struct dreamer {
+    size_t row;
     const float *folded;
     double *total;
 };
@@ -35,9 +36,9 @@ struct dream {
     size_t warmup;
     size_t n_usable, *usable; /* the pool's episodes that outlast the warm-up */
 
-    size_t n_rollouts, n_rows;
-    struct rollout rollouts[MEMORY_ROWS];
-    struct row rows[MEMORY_ROWS];
+    size_t n_rollouts, n_rows, n_dreamers;
+    struct rollout rollouts[MEMORY_ROWS], *rollout_of[MEMORY_ROWS]; /* the second by row */
+    struct dreamer dreamers[MEMORY_ROWS];
     float *z, *actions, *folded; /* [MEMORY_ROWS][...] */
 };
 
@@ -58,7 +59,7 @@ static void warm_up(struct dream *d, const float *const *z, const float *const *
     }
     for (size_t r = 0; r < n; r++) {
         d->rollouts[r].pinned = d->pin ? pin_read(d->pin, d->z + r * size) : 0;
-        d->rows[r].rollout = &d->rollouts[r];
+        d->rollout_of[r] = &d->rollouts[r];
     }
     d->n_rollouts = d->n_rows = n;
 }
@@ -80,7 +81,7 @@ static void start_from_pool(struct dream *d, struct dream_rollouts which)
 
 static void copy_row(struct dream *d, size_t to, size_t from)
 {
-    d->rows[to] = d->rows[from];
+    d->rollout_of[to] = d->rollout_of[from];
     memory_copy(d->memory, to, from);
     memmove(d->z + to * d->m->z, d->z + from * d->m->z, d->m->z * sizeof(float));
 }
@@ -92,12 +93,12 @@ static void advance(struct dream *d)
     for (size_t r = 0; r < d->n_rollouts; r++)
         memory_draw_noise(d->rollouts[r].noise, d->m, &d->rollouts[r].rng, (float)d->settings.temperature);
     for (size_t r = 0; r < d->n_rows; r++)
-        noise[r] = d->rows[r].rollout->noise;
+        noise[r] = d->rollout_of[r]->noise;
     memory_step(d->memory, d->z, d->actions, d->n_rows);
     memory_predict(d->memory, d->n_rows);
     memory_sample(d->memory, d->z, noise, d->n_rows);
     for (size_t r = 0; d->pin && r < d->n_rows; r++)
-        pin_restore(d->pin, d->z + r * d->m->z, d->rows[r].rollout->pinned);
+        pin_restore(d->pin, d->z + r * d->m->z, d->rollout_of[r]->pinned);
 }
 
 static double reward(const struct dream *d, size_t row)
@@ -109,57 +110,88 @@ static double reward(const struct dream *d, size_t row)
     return d->settings.reward == REWARD_HIT ? hit : hit + d->settings.lam * dense;
 }
 
+/* Sets every row's action. A dreamer that acts unlike the first in its row moves to a copy of that row. */
+static void act(struct dream *d)
+{
+    size_t bytes = d->width * sizeof(float);
+    size_t fork[MEMORY_ROWS] = {0}; /* the next copy of each row, or 0 */
+    bool decided[MEMORY_ROWS] = {0};
+    for (struct dreamer *who = d->dreamers; who < d->dreamers + d->n_dreamers; who++) {
+        float action[MAX_ACTIONS], logits[MAX_ACTIONS];
+        size_t row = who->row;
+        controller_act(action, logits, d->m, d->isa, who->folded, d->z + row * d->m->z, memory_h(d->memory, row));
+        for (; decided[row] && memcmp(d->actions + row * d->width, action, bytes) != 0; row = fork[row]) {
+            if (!fork[row]) {
+                fork[row] = d->n_rows++;
+                copy_row(d, fork[row], row);
+            }
+        }
+        memcpy(d->actions + row * d->width, action, bytes);
+        decided[row] = true;
+        who->row = row;
+    }
+}
+
+/* The row's dreamers leave the batch, and the last row takes its place. */
+static void end_row(struct dream *d, size_t row)
+{
+    copy_row(d, row, --d->n_rows);
+    for (size_t i = d->n_dreamers; i-- > 0;) {
+        if (d->dreamers[i].row == row)
+            d->dreamers[i] = d->dreamers[--d->n_dreamers];
+        else if (d->dreamers[i].row == d->n_rows)
+            d->dreamers[i].row = row;
+    }
+}
+
 /* Plays the batch to its end, and returns the steps dreamt. `trace`, if any, takes the first row's latents. */
 static size_t play(struct dream *d, float *trace)
 {
     size_t dreamt = 0, size = d->m->z;
     for (size_t t = 0; t < d->settings.steps && d->n_rows > 0; t++) {
-        float logits[MAX_ACTIONS];
-        for (size_t r = 0; r < d->n_rows; r++)
-            controller_act(d->actions + r * d->width, logits, d->m, d->isa, d->rows[r].folded, d->z + r * size,
-                           memory_h(d->memory, r));
+        act(d);
         advance(d);
-        dreamt += d->n_rows;
+        dreamt += d->n_dreamers;
         if (trace)
             memcpy(trace + t * size, d->z, size * sizeof(float));
-        for (size_t r = d->n_rows; r-- > 0;) {
-            *d->rows[r].total += reward(d, r);
+        for (size_t i = 0; i < d->n_dreamers; i++)
+            *d->dreamers[i].total += reward(d, d->dreamers[i].row);
+        for (size_t r = d->n_rows; d->m->has_head[HEAD_DONE] && r-- > 0;)
             if (memory_head(d->memory, r, HEAD_DONE) > 0)
-                copy_row(d, r, --d->n_rows);
-        }
+                end_row(d, r);
     }
     return dreamt;
 }
 
-/* Sets up the n rows from `first` of a piece, whose rows go rollout by rollout. */
-static void start_rows(struct dream *d, double *returns, const struct controller *c, const float *params,
-                       size_t candidates, struct dream_rollouts piece, size_t first, size_t n)
+/* Sets up the n dreamers from `first` of a piece, which go rollout by rollout. */
+static void start_batch(struct dream *d, double *returns, const struct controller *c, const float *params,
+                        size_t candidates, struct dream_rollouts piece, size_t first, size_t n)
 {
     size_t skipped = first / candidates, folded_size = controller_folded_size(d->m);
     struct dream_rollouts these = piece;
     these.first += skipped;
     these.count = (first + n - 1) / candidates + 1 - skipped;
     start_from_pool(d, these);
-    for (size_t r = n; r-- > 0;) {
-        size_t candidate = (first + r) % candidates, rollout = (first + r) / candidates;
-        float *folded = d->folded + r % candidates * folded_size;
-        if (r < candidates)
+    for (size_t i = 0; i < n; i++) {
+        size_t candidate = (first + i) % candidates, rollout = (first + i) / candidates;
+        float *folded = d->folded + i % candidates * folded_size;
+        if (i < candidates)
             controller_fold(folded, c, params + candidate * controller_size(c));
-        copy_row(d, r, rollout - skipped);
-        d->rows[r].folded = folded;
-        d->rows[r].total = returns + candidate * piece.count + rollout;
-        *d->rows[r].total = 0;
+        d->dreamers[i] = (struct dreamer){rollout - skipped, folded, returns + candidate * piece.count + rollout};
+        *d->dreamers[i].total = 0;
     }
-    d->n_rows = n;
+    d->n_dreamers = n;
 }
 
 size_t dream_run(struct dream *d, double *returns, const struct controller *c, const float *params, size_t candidates,
                  struct dream_rollouts rollouts)
 {
-    size_t rows = candidates * rollouts.count, dreamt = 0;
-    size_t even = size_round_up(size_groups(rows, size_max(1, size_groups(rows, MEMORY_ROWS))), 4);
-    for (size_t first = 0; first < rows; first += even) {
-        start_rows(d, returns, c, params, candidates, rollouts, first, size_min(even, rows - first));
+    /* Batches are of about one size, and hold whole rollouts where those fit. */
+    size_t all = candidates * rollouts.count, unit = candidates <= MEMORY_ROWS ? candidates : 4, dreamt = 0;
+    for (size_t first = 0, n; first < all; first += n) {
+        size_t left = all - first, batches = size_groups(left, MEMORY_ROWS / unit * unit);
+        n = size_min(left, size_round_up(size_groups(left, batches), unit));
+        start_batch(d, returns, c, params, candidates, rollouts, first, n);
         dreamt += play(d, NULL);
     }
     return dreamt;
@@ -170,7 +202,7 @@ size_t dream_trace(struct dream *d, float *z, const struct controller *c, const 
 {
     double total;
     rollouts.count = 1;
-    start_rows(d, &total, c, params, 1, rollouts, 0, 1);
+    start_batch(d, &total, c, params, 1, rollouts, 0, 1);
     memcpy(z, d->z, d->m->z * sizeof(float));
     return play(d, z + d->m->z);
 }
