@@ -65,7 +65,7 @@ def run_bench(o: argparse.Namespace, ranks: int, job: str, row: Row, figure: str
 
 
 def seconds_within(job: Callable[[], object], limit: float) -> float:
-    """Infinite if the job outlasts the limit. Without the right instructions, bf16 would take many minutes."""
+    """Infinite if the job outlasts the limit. Without the right instructions, bf16 takes many minutes or fails."""
 
     def give_up(*_: object) -> None:
         raise TimeoutError
@@ -74,7 +74,7 @@ def seconds_within(job: Callable[[], object], limit: float) -> float:
     signal.setitimer(signal.ITIMER_REAL, limit if math.isfinite(limit) else 0)
     try:
         return peers.seconds(job)
-    except TimeoutError:
+    except (TimeoutError, RuntimeError):
         return math.inf
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -91,7 +91,7 @@ def fastest_peer(jobs: dict[str, Callable[[], object]]) -> str:
         if took < limit / 1.5:
             took = min(took, peers.seconds(job))
         times[name] = took
-        print(f"  {name:24}", f"{took:.4f} s" if math.isfinite(took) else "given up as too slow", flush=True)
+        print(f"  {name:24}", f"{took:.4f} s" if math.isfinite(took) else "too slow, or cannot run here", flush=True)
     return min(times, key=times.__getitem__)
 
 
