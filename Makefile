@@ -36,6 +36,8 @@ IO_LIBS ?= $(call libraries,jansson libzip zlib) $(if $(BREW),-L$(BREW)/lib) -lg
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -ffp-contract=off -fno-math-errno -I.
+# V=1 shows the compiler's whole command lines.
+QUIETLY = $(if $(V),,@echo building $@;)
 COMPILE = $(MPICC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 # Every folder of libraries is also searched at run time, so that nothing needs LD_LIBRARY_PATH.
@@ -70,7 +72,7 @@ ctrlES: $(BUILD)/ctrlES
 	rm -f $@ && cp $< $@
 
 $(BUILD)/ctrlES: $(BUILD)/mpi/main.o $(OBJECTS)
-	$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(QUIETLY)$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/kernels/%.o: LIBRARY_CFLAGS = $(BLAS_CFLAGS)
 $(BUILD)/io/%.o: LIBRARY_CFLAGS = $(HDF5_CFLAGS) $(IO_CFLAGS)
@@ -84,12 +86,12 @@ $(BUILD)/io/report/page.o: io/report/page.css
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(LIBRARY_CFLAGS) -c -o $@ $<
+	$(QUIETLY)$(COMPILE) $(LIBRARY_CFLAGS) -c -o $@ $<
 
 define SET_RULE
 $(BUILD)/%.$(1).o: %.c
 	@mkdir -p $$(@D)
-	$$(COMPILE) $$(call set_flags,$(1)) -c -o $$@ $$<
+	$$(QUIETLY)$$(COMPILE) $$(call set_flags,$(1)) -c -o $$@ $$<
 endef
 $(foreach set,$(SETS),$(eval $(call SET_RULE,$(set))))
 
@@ -125,7 +127,7 @@ dist:
 	git archive --prefix=$(RELEASE)/ -o build/$(RELEASE).tar.gz HEAD
 
 # PEER_PYTHON needs the packages that tests/bench/peers.py names. BENCH takes rows and options, such as "vae --rounds 3".
-PEER_PYTHON ?= $(HOME)/peers/bin/python
+PEER_PYTHON ?= python3
 bench: ctrlES
 	$(PEER_PYTHON) tests/bench/compare.py $(BENCH)
 

@@ -9,7 +9,7 @@ $(BUILD)/libctrlES.a: $(OBJECTS) $(UNIT_SUPPORT)
 	@$(AR) rcs $@ $^
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libctrlES.a
-	$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(call with_rpath,$(call libraries,cmocka))
+	$(QUIETLY)$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(call with_rpath,$(call libraries,cmocka))
 
 PYTHON ?= $(shell sh .ci/setup --python)
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -46,7 +46,8 @@ TIDY_STAMPS = $(patsubst %,build/tidy/%.ok,$(call files,*.c))
 TIDY_SET ?= $(word 2,$(SETS) portable)
 
 lint:
-	clang-format --dry-run -Werror $(call files,*.[ch])
+	@echo clang-format
+	@clang-format --dry-run -Werror $(call files,*.[ch])
 	shellcheck -x .ci/run .ci/setup $(call files,*.sh)
 	ruff check $(PYTHON_FILES)
 	ruff format --check $(PYTHON_FILES)

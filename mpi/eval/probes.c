@@ -133,7 +133,7 @@ static bool probe_model(struct probe *p, struct record model, const struct stack
                         struct error *err)
 {
     size_t astray[COUNT_OF(TEMPERATURES)] = {0};
-    for (size_t i = 0; i < temperatures; i++)
+    for (size_t i = 0; i < size_min(temperatures, COUNT_OF(TEMPERATURES)); i++)
         if (!draw_curve(p, &astray[i], stack->name, TEMPERATURES[i], err))
             return false;
     if (!refine_horizon(p, astray, err))

@@ -1,6 +1,6 @@
 """Time ctrlES and its fastest peer in turns, on the same cores, and print the median ratios.
 
-    make bench [PEER_PYTHON=~/peers/bin/python] [BENCH="vae rnn --rounds 3"]
+    make bench [PEER_PYTHON=ENV/bin/python] [BENCH="vae rnn --rounds 3"]
 
 Needs the environment that peers.py describes, and an idle machine. The first run of a row tries all its peers and
 notes the fastest in the --choices file; delete that file to choose again.

@@ -10,6 +10,7 @@
 #define assert_false(holds) assert_true(!(holds))
 #define assert_non_null(pointer) assert_true((pointer) != NULL)
 #define assert_int_equal(a, b) assert_true((long long)(a) == (long long)(b))
+#define assert_int_not_equal(a, b) assert_true((long long)(a) != (long long)(b))
 #define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
 #define assert_memory_not_equal(a, b, size) assert_true(memcmp(a, b, size) != 0)
 
