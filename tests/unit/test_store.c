@@ -7,6 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#else
+#define __lsan_disable() (void)0
+#define __lsan_enable() (void)0
+#endif
+
 static const char PATH[] = "test.h5";
 
 static void fill(struct bundle *b)
@@ -98,12 +105,14 @@ TEST(no_flipped_bit_is_read_as_data)
     size_t size, refused = 0, flips = 600;
     const char *bytes = files_read(&b.arena, &size, PATH, SIZE_MAX, &(struct error){0});
     struct rng rng = rng_seeded(2);
+    __lsan_disable(); /* HDF5 itself leaks when it gives up on a damaged header */
     for (size_t i = 0; i < flips; i++) {
         size_t at = i * size / flips + rng_below(&rng, size / flips);
         put_byte(at, bytes[at] ^ 1 << rng_below(&rng, 8));
         refused += !reads_back(&b);
         put_byte(at, bytes[at]);
     }
+    __lsan_enable();
     assert_true(refused > flips / 2 && reads_back(&b));
     assert_int_equal(truncate(PATH, (off_t)size - 1), 0);
     assert_false(reads_back(&b));
