@@ -18,13 +18,13 @@ extras=make,ca-certificates
 debootstrap --variant=minbase --include=$extras "$suite" "$system" "${MIRROR:-$mirror}" >/dev/null
 cp /etc/hosts "$system/etc"
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$system/usr/sbin/policy-rc.d" # start no services
-git archive --prefix=work/ HEAD | tar -x -C "$system"
+git archive --prefix=ctrlES/ HEAD | tar -x -C "$system"
 
 user=root
 if [ "$who" = sudo ]; then
     user=newcomer
     chroot "$system" useradd -m $user
-    chroot "$system" chown -R $user /work
+    chroot "$system" chown -R $user /ctrlES
     echo "$user ALL=(ALL) NOPASSWD: ALL" >"$system/etc/sudoers.d/$user"
 fi
 commands='make setup run && make setup test'
@@ -35,4 +35,4 @@ commands='make setup run && make setup test'
 unshare --mount sh -ec 'mount -t proc proc "$1/proc"; mount -t sysfs -o ro sys "$1/sys"
     mount -t tmpfs shm "$1/dev/shm"; mount -t devpts -o newinstance,ptmxmode=666 pts "$1/dev/pts"
     ln -sf pts/ptmx "$1/dev/ptmx"
-    chroot "$1" su - "$2" -s /bin/bash -c "cd /work && $3"' sh "$system" $user "$commands"
+    chroot "$1" su - "$2" -s /bin/bash -c "cd /ctrlES && $3"' sh "$system" $user "$commands"
