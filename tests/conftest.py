@@ -1,4 +1,4 @@
-"""Runs the program as a user would. CTRLES names another build of it, and MPIRUN another launcher."""
+"""Runs the program as a user would. CTRLES and BUILD name another build of it, and MPIRUN another launcher."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("CTRLES", ROOT / "ctrlES")).resolve()
+UNIT_TESTS = ROOT / os.environ.get("BUILD", "build/release") / "tests/unit"
 MPIRUN = [os.environ.get("MPIRUN", "mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 
 # Every test stays on one machine, and MPI starts several times faster when it need not look for a network.

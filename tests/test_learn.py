@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import MPIRUN, ONE_MACHINE, ROOT, Program
+from conftest import MPIRUN, ONE_MACHINE, ROOT, UNIT_TESTS, Program
 from fixtures import box
 from tiny import ENDLESS, ranks_of, wait_until
 
@@ -127,7 +127,7 @@ def test_the_model_holds_its_world_pool_and_statistics(learned: Path) -> None:
 
 
 def test_gradients_on_three_ranks_match_those_on_one() -> None:
-    command = [*MPIRUN, "-np", "3", ROOT / "build/release/tests/unit/test_fit"]
+    command = [*MPIRUN, "-np", "3", UNIT_TESTS / "test_fit"]
     subprocess.run(command, env=os.environ | ONE_MACHINE, check=True, timeout=120)
 
 

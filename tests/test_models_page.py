@@ -15,7 +15,7 @@ from typing import Any
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, Program
+from conftest import ROOT, UNIT_TESTS, Program
 from tiny import write_model
 
 CONVERT, STEP = re.findall(r"```python\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
@@ -35,7 +35,7 @@ def real_file(name: str) -> Path:
 
 
 def compare(what: str, hdf5: Path, pytorch: Path) -> None:
-    subprocess.run([ROOT / "build/release/tests/unit/test_pytorch", what, hdf5, pytorch], check=True)
+    subprocess.run([UNIT_TESTS / "test_pytorch", what, hdf5, pytorch], check=True)
 
 
 @pytest.mark.parametrize("world", ["box-v2", "gym:Careless-v0"])

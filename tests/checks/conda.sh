@@ -15,4 +15,4 @@ version=$(env -i build/conda/ctrlES --version)
 echo "$version"
 [[ $version == *"Open MPI v"[5-9]* && $version == *"HDF5 "[2-9]* ]]
 [ $# -gt 0 ] || set -- tests/test_*.py
-CTRLES=build/conda/ctrlES "${inside[@]}" python -m pytest -q "$@"
+BUILD=build/conda CTRLES=build/conda/ctrlES "${inside[@]}" python -m pytest -q "$@"
