@@ -23,20 +23,8 @@ M = ["--hidden", 32, "--rnn-updates", 400, "--rnn-batch", 16, "--window", 12, "-
 BOX = ["learn", *WORLD, "--episodes", 120, "--steps", 40, "--pool", 120, *V, *M]
 
 WALK = ["learn", "--python", sys.executable, "--episodes", 45, "--z", 8, "--channels", 8, "--vae-batch", 4]
-WALK += [
-    "--vae-updates",
-    300,
-    "--vae-rate",
-    0.002,
-    "--hidden",
-    16,
-    "--rnn-updates",
-    400,
-    "--rnn-rate",
-    0.02,
-    "--rnn-batch",
-    16,
-]
+WALK += ["--vae-updates", 300, "--vae-rate", 0.002, "--hidden", 16, "--rnn-updates", 400]
+WALK += ["--rnn-rate", 0.02, "--rnn-batch", 16]
 GYM = {"PYTHONPATH": f"{ROOT / 'tests/worlds'}{os.pathsep}."}
 
 # A user's module. It notes each reset, pays as PAY says, and takes continuous actions if SMOOTH is set.
@@ -249,6 +237,29 @@ def test_an_outside_world_is_learned_in_its_own_units_and_played_once(mine: Prog
     ended = np.isin(place, (0, 15))
     assert (ended & real).any(1).tolist() == ended[np.arange(45), model["pool/length"] - 1].tolist()
     assert (heads["done"] > 0)[real & ended].mean() > 0.8 and (heads["done"] > 0)[real & ~ended].mean() < 0.1
+
+
+def test_a_failed_network_costs_only_its_own_training(mine: Program) -> None:
+    def resets() -> int:
+        return len((mine.folder / "resets").read_text().split())
+
+    command = [*MINE, "--out", "m.h5"]
+    for plays in 1, 2:  # the same command starts afresh, since only a mended world could help it
+        assert "V is no better" in mine(*command, "--vae-updates", 1, env=GYM, status=1).stderr
+        assert resets() == plays * 49
+    assert "no better than a constant" in mine(*command, "--rnn-updates", 1, env=GYM, status=1).stderr
+    done = mine(*command, env=GYM)
+    assert "training V" not in done.stdout and resets() == 2 * 49
+    assert not list(mine.folder.glob("m.h5?*"))
+    mine(*MINE, "--out", "straight.h5", env=GYM)
+    np.testing.assert_equal(arrays(mine.folder / "m.h5"), arrays(mine.folder / "straight.h5"))
+
+
+def test_other_episodes_keep_nothing_of_a_failed_job(mine: Program) -> None:
+    mine(*MINE, "--out", "m.h5", "--rnn-updates", 1, env=GYM, status=1)
+    assert "training V" in mine(*MINE, "--out", "m.h5", "--episodes", 40, env=GYM).stdout
+    assert len((mine.folder / "resets").read_text().split()) == 49 + 44
+    assert not list(mine.folder.glob("m.h5?*"))
 
 
 def test_a_constant_reward_needs_endings_that_cost_something(mine: Program) -> None:

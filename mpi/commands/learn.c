@@ -205,11 +205,12 @@ static bool learn(struct learner *l, struct error *err)
     terminal_say(l->call->terminal, "Learning from %zu episodes of %s, on %d rank%s with %s", s->episodes,
                  l->folders ? "--data" : l->choice.name, l->team->size, l->team->size > 1 ? "s" : "",
                  ISA_NAMES[l->team->isa]);
-    if ((l->folders || learn_collect(l, err)) && check_purpose(l, err) && learn_vision(l, err) &&
-        learn_dynamics(l, err) && learn_finish(l, err))
+    bool has_episodes = (l->folders || learn_collect(l, err)) && check_purpose(l, err);
+    bool has_vae = has_episodes && learn_vision(l, err);
+    if (has_vae && learn_dynamics(l, err) && learn_finish(l, err))
         return true;
     if (l->in_vain && err->status != STATUS_STOPPED) {
-        learn_discard(l);
+        learn_give_up(l, has_vae ? STAGE_M : has_episodes ? STAGE_V : STAGE_EPISODES);
         team_agree(l->team, err); /* a launcher kills the others once one rank exits */
     }
     if (err->status == STATUS_STOPPED && !l->call->out)

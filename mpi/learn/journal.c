@@ -75,8 +75,12 @@ void learn_forget_episodes(const struct learner *l)
 {
     struct arena arena = {0};
     for (const struct dataset *d = l->sets; d < l->sets + SETS && d->spool; d++) {
-        for (size_t episode = d->first; episode < d->end; episode++) {
+        /* A failed job may have left more episodes than this one has. */
+        bool is_last = d == &l->sets[HELD_OUT] && d->end == d->episodes.count;
+        for (size_t episode = d->first; episode < d->end || is_last; episode++) {
             const char *path = path_of(&arena, l, d, episode);
+            if (episode >= d->end && !files_exist(path))
+                break;
             if (is_ours(path))
                 files_remove(path);
         }

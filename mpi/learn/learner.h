@@ -42,7 +42,7 @@ struct learner {
     const char *job;    /* tells this job's saved episodes from those that an abandoned one left */
     struct claim claim; /* on rank 0, as is the checkpoint */
     struct checkpoint checkpoint;
-    bool in_vain; /* if it fails now, nothing that it saved is worth keeping */
+    bool in_vain; /* if it fails now, carrying on with the same settings would fail again */
 };
 
 /* A network that has learned only the mean lands on either side of it by chance, hence the margin. */
@@ -96,5 +96,7 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
 /* Writes the model file, and discards the rest. */
 bool learn_finish(struct learner *l, struct error *err);
 
-/* Removes the checkpoints and the saved episodes. Not collective. */
-void learn_discard(const struct learner *l);
+/* For a job that cannot succeed with its settings: keeps what the stages before `failed` made, for one with others, and
+ * discards the rest. Not collective. */
+enum learn_stage { STAGE_EPISODES, STAGE_V, STAGE_M };
+void learn_give_up(struct learner *l, enum learn_stage failed);

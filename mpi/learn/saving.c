@@ -10,6 +10,7 @@
 #include <time.h>
 
 #define SETTINGS "training/settings/"
+#define JOB_ABOUT "what marks this job's saved episodes"
 
 static bool same_settings(const struct learner *l, const struct bundle *stored, const char *path, struct error *err)
 {
@@ -33,6 +34,34 @@ static bool check_finished(struct learner *l, struct error *err)
     return ok;
 }
 
+/* Whether the checkpoint's settings are the present ones, leaving aside the groups of options that `titles` lists. */
+static bool same_but_for(const struct learner *l, const char *titles)
+{
+    const struct options *all = l->call->options;
+    struct options rest = {0};
+    for (const struct option_entry *e = all->entries; e < all->entries + all->count; e++)
+        if (!strstr(titles, e->title))
+            rest.entries[rest.count++] = *e;
+    return options_match(&rest, &l->resumed, SETTINGS, &(struct error){0});
+}
+
+/* Cuts the checkpoint of a failed job down to what the new settings leave valid. Unchanged settings would fail again,
+ * unless it is the world that was mended, so they keep nothing. */
+static void salvage(struct learner *l)
+{
+    struct bundle kept = {0};
+    if (!same_but_for(l, "") && same_but_for(l, "V M")) {
+        bundle_copy(&kept, "fit/job", &l->resumed, "fit/job");
+        if (same_but_for(l, "M") && !l->settings->vae)
+            bundle_copy(&kept, "vae/", &l->resumed, "vae/");
+        terminal_notice(l->call->terminal,
+                        "keeping the episodes%s of the job that failed; remove %s if the world has changed",
+                        bundle_find(&kept, "vae/background") ? " and V" : "", l->checkpoint.path);
+    }
+    bundle_free(&l->resumed);
+    l->resumed = kept;
+}
+
 static bool read_checkpoint(struct learner *l, struct error *err)
 {
     l->checkpoint = (struct checkpoint){
@@ -41,6 +70,10 @@ static bool read_checkpoint(struct learner *l, struct error *err)
         return false;
     if (l->resumed.count == 0)
         return true;
+    if (bundle_find(&l->resumed, "fit/failed")) {
+        salvage(l);
+        return true;
+    }
     if (!same_settings(l, &l->resumed, l->checkpoint.path, err))
         return false;
     const char *isa = bundle_text(&l->resumed, "training/isa", "");
@@ -73,7 +106,7 @@ static bool save(struct learner *l, const struct learn_loop *loop, struct error 
 {
     struct bundle b = {0};
     bundle_copy(&b, "", &l->model, "");
-    bundle_add_text(&b, "fit/job", l->job, "what marks this job's saved episodes");
+    bundle_add_text(&b, "fit/job", l->job, JOB_ABOUT);
     if (loop) {
         const struct fit *fit = loop->fit;
         bundle_add_text(&b, "fit/network", loop->network, "the network in training");
@@ -169,11 +202,31 @@ bool learn_run_loop(struct learner *l, const struct learn_loop *loop, struct err
     return false;
 }
 
-void learn_discard(const struct learner *l)
+static void discard(const struct learner *l)
 {
     learn_forget_episodes(l);
     if (l->team->rank == 0)
         checkpoint_remove(&l->checkpoint);
+}
+
+void learn_give_up(struct learner *l, enum learn_stage failed)
+{
+    bool keeps_vae = failed == STAGE_M && !l->settings->vae;
+    if (failed == STAGE_EPISODES || !(keeps_vae || l->sets[TRAINING].spool)) {
+        discard(l);
+    } else if (l->team->rank == 0) {
+        struct bundle b = {0};
+        bundle_copy(&b, SETTINGS, &l->model, SETTINGS);
+        bundle_add_text(&b, "fit/job", l->job, JOB_ABOUT);
+        bundle_add_text(&b, "fit/failed", failed == STAGE_M ? "M" : "V", "the network that did not learn");
+        if (keeps_vae)
+            bundle_copy(&b, "vae/", &l->model, "vae/");
+        if (checkpoint_save(&l->checkpoint, &b, &(struct error){0}))
+            terminal_notice(l->call->terminal,
+                            "to keep the episodes%s, change only the options of %s, and give --out %s",
+                            keeps_vae ? " and V" : "", keeps_vae ? "M" : "V and M", l->out);
+        bundle_free(&b);
+    }
 }
 
 bool learn_finish(struct learner *l, struct error *err)
@@ -182,7 +235,7 @@ bool learn_finish(struct learner *l, struct error *err)
         store_write(l->out, &l->model, STORE_MODEL, l->call->line, err);
     if (!team_agree(l->team, err))
         return false;
-    learn_discard(l);
+    discard(l);
     terminal_result(l->call->terminal, "Wrote %s", l->out);
     return true;
 }
