@@ -1,7 +1,7 @@
 /* Files that are replaced whole or not at all, and the folders they go in. */
 #pragma once
 
-#include "kernels/base/arena.h"
+#include "io/path.h"
 
 #include <stdio.h>
 
@@ -52,7 +52,7 @@ struct claim {
  * runs/STEM-DATE-TIME. */
 bool claim_folder(struct claim *c, const char *folder, const char *stem, struct error *err);
 
-/* The same for one file: makes the folder that it goes in, and locks that name alone. */
+/* The same for one file, which must not be a folder: makes the folder that it goes in, and locks that name alone. */
 bool claim_file(struct claim *c, const char *path, struct error *err);
 
 /* Unlocks, and removes the folders that the claim made if they are still empty. Safe on a zeroed or failed claim. */
@@ -68,18 +68,6 @@ void files_remove(const char *path);
 
 /* Removes `to`, then makes it a second name of `from`. Some file systems cannot. */
 bool files_link(const char *from, const char *to);
-
-const char *path_join(struct arena *arena, const char *folder, const char *name);
-
-/* As dirname and basename: "a/b/" gives "a" and "b". */
-const char *path_parent(struct arena *arena, const char *path);
-const char *path_name(struct arena *arena, const char *path);
-
-/* "a/b" gives "a/.b.SUFFIX". */
-const char *path_hidden(struct arena *arena, const char *path, const char *suffix);
-
-/* With links resolved; `path` itself if it does not exist. */
-const char *path_absolute(struct arena *arena, const char *path);
 
 /* This machine's physical memory, in bytes. */
 size_t files_memory_size(void);

@@ -93,8 +93,6 @@ bool claim_folder(struct claim *c, const char *folder, const char *stem, struct 
 bool claim_file(struct claim *c, const char *path, struct error *err)
 {
     *c = (struct claim){0};
-    if (files_is_folder(path) || path[strlen(path) - 1] == '/')
-        return error_input(err, "%s is a folder; name a file with --out", path);
     c->path = arena_printf(&c->arena, "%s", path);
     c->folder = path_parent(&c->arena, path);
     if (make_folders(c, err) && take_lock(c, path_hidden(&c->arena, path, "ctrlES-lock"), err))
