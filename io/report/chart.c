@@ -3,6 +3,7 @@
 #include "io/report/markup.h"
 #include "io/report/panel.h"
 #include "io/report/svg.h"
+#include "io/text.h"
 #include "kernels/base/sizes.h"
 
 #include <string.h>
@@ -30,7 +31,7 @@ static struct legend legend_of(const struct figure *f)
 
 static double key_width(const struct pen *pen)
 {
-    return (double)(KEY_SAMPLE + SVG_COLUMN * markup_columns(pen->name, strlen(pen->name)) + 12);
+    return (double)(KEY_SAMPLE + SVG_COLUMN * text_columns(pen->name) + 12);
 }
 
 static void draw_key(FILE *out, double x, const struct pen *pen)

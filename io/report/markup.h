@@ -11,11 +11,5 @@ void markup_span(FILE *out, const char *text, size_t bytes);
 /* <tag>text</tag> */
 void markup_element(FILE *out, const char *tag, const char *text);
 
-/* The room that text takes, in average characters. */
-size_t markup_columns(const char *text, size_t bytes);
-
-/* The bytes of the first line, when text is wrapped to this many columns. */
-size_t markup_line(const char *text, size_t columns);
-
 /* A data: address that holds this GIF. */
 void markup_gif(FILE *out, const unsigned char *bytes, size_t size);

@@ -1,11 +1,10 @@
 #include "io/report/panel.h"
 
-#include "io/report/markup.h"
 #include "io/report/svg.h"
+#include "io/text.h"
 #include "kernels/base/sizes.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { WIDE = 460, NARROW = 306, BOTTOM = 46, LANE = 12, ROW_GAP = 10, NAME_COLUMNS = 22, FIGURES_ROOM = 56 };
 enum { FEW_POINTS = 12 };
@@ -44,7 +43,7 @@ static void fit_names(struct layout *l, const struct panel *p)
 {
     for (size_t row = 0; row < p->rows; row++) {
         const char *name = p->row_names[row];
-        size_t columns = size_min(NAME_COLUMNS, markup_columns(name, strlen(name)));
+        size_t columns = size_min(NAME_COLUMNS, text_columns(name));
         l->left = fmax(l->left, (double)(SVG_COLUMN * columns + 16));
         l->name_lines = size_max(l->name_lines, svg_lines(name, NAME_COLUMNS));
     }
@@ -203,7 +202,7 @@ static void draw_curves(FILE *out, const struct layout *l, const struct panel *p
     axis_fit(y, l->height - BOTTOM, l->top, 36);
     size_t columns = 4;
     for (const struct tick *t = y->tick; t < y->tick + y->ticks; t++)
-        columns = size_max(columns, markup_columns(t->label, strlen(t->label)));
+        columns = size_max(columns, text_columns(t->label));
     for (const struct series *s = p->series; s < p->series + p->count; s++)
         for (size_t i = 0; i < s->count; i++)
             axis_hold(x, s->points[i].at);

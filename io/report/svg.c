@@ -2,6 +2,7 @@
 
 #include "io/files.h"
 #include "io/report/markup.h"
+#include "io/text.h"
 
 void svg_prologue(FILE *out)
 {
@@ -27,7 +28,7 @@ void svg_end(FILE *out)
 size_t svg_lines(const char *text, size_t columns)
 {
     size_t lines = 0;
-    for (; *text; text += markup_line(text, columns))
+    for (; *text; text += text_line(text, columns))
         lines++;
     return lines;
 }
@@ -37,7 +38,7 @@ void svg_text(FILE *out, double x, double y, const char *attributes, const char 
     double baseline = y + 4 - SVG_LINE * ((double)svg_lines(text, columns) - 1) / 2;
     fprintf(out, "<text%s>", attributes);
     for (size_t line = 0, bytes; *text; text += bytes, line++) {
-        bytes = markup_line(text, columns);
+        bytes = text_line(text, columns);
         fprintf(out, "<tspan x='%.1f' y='%.1f'>", x, baseline + SVG_LINE * (double)line);
         markup_span(out, text, bytes);
         fputs("</tspan>", out);

@@ -1,5 +1,6 @@
 #include "io/tables/table.h"
 
+#include "io/text.h"
 #include "kernels/base/sizes.h"
 
 #include <assert.h>
@@ -7,22 +8,15 @@
 
 enum { MAX_COLUMNS = 16 };
 
-/* Characters, not bytes. */
-static size_t text_width(const char *text)
-{
-    size_t width = 0;
-    for (; *text; text++)
-        width += ((unsigned char)*text & 0xc0) != 0x80;
-    return width;
-}
-
-/* Puts a backslash before each character of `special`. */
+/* Puts a backslash before each character of `special`, and ? for one that cannot be shown. */
 static void put_text(FILE *out, const char *text, const char *special)
 {
-    for (; *text; text++) {
+    while (*text) {
+        struct character c = text_first(text);
         if (strchr(special, *text))
             fputc('\\', out);
-        fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
+        fwrite(c.code ? text : "?", 1, c.code ? c.bytes : 1, out);
+        text += c.bytes;
     }
 }
 
@@ -31,11 +25,11 @@ void table_write_text(FILE *out, const struct table *table)
     assert(table->columns <= MAX_COLUMNS);
     size_t widths[MAX_COLUMNS] = {0};
     for (size_t i = 0; i < table->rows * table->columns; i++)
-        widths[i % table->columns] = size_max(widths[i % table->columns], text_width(table->cells[i]));
+        widths[i % table->columns] = size_max(widths[i % table->columns], text_columns(table->cells[i]));
     fprintf(out, "%s\n", table->title);
     for (size_t i = 0; i < table->rows * table->columns; i++) {
         size_t column = i % table->columns;
-        int padding = (int)(widths[column] - text_width(table->cells[i]));
+        int padding = (int)(widths[column] - text_columns(table->cells[i]));
         fprintf(out, "  %*s", column < table->labels ? 0 : padding, "");
         put_text(out, table->cells[i], "");
         fprintf(out, "%*s%s", column < table->labels ? padding : 0, "", column + 1 == table->columns ? "\n" : "");

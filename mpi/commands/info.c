@@ -2,6 +2,7 @@
 #include "io/files.h"
 #include "io/import/pt.h"
 #include "io/store/store.h"
+#include "io/text.h"
 #include "kernels/base/sizes.h"
 #include "mpi/commands/commands.h"
 
@@ -19,19 +20,6 @@ static void declare(struct options *options, void *settings)
 }
 
 enum { VALUES_SHOWN = 4, TEXT_SHOWN = 200 };
-
-/* A file's texts must not be able to drive the terminal. */
-static const char *printable(struct arena *arena, const char *text)
-{
-    char *copy = (char *)arena_printf(arena, "%s", text);
-    for (unsigned char *c = (unsigned char *)copy; *c; c++) {
-        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) /* the controls from U+0080 */
-            c[0] = c[1] = '?';
-        if (*c < ' ' || *c == 0x7f)
-            *c = '?';
-    }
-    return copy;
-}
 
 /* A few values are shown as they are, and more by their type and shape. */
 static const char *describe(struct arena *arena, const struct tensor *t)
@@ -60,7 +48,7 @@ static void list_tensors(struct terminal *terminal, const struct bundle *b)
         struct arena arena = {0};
         const char *line = arena_printf(&arena, "  /%-*s  %-*s  %s", (int)width, t->name, *t->about ? 24 : 0,
                                         describe(&arena, t), t->about);
-        terminal_result(terminal, "%.*s", (int)strlen(line) - (*t->about ? 0 : 2), printable(&arena, line));
+        terminal_result(terminal, "%.*s", (int)strlen(line) - (*t->about ? 0 : 2), text_printable(&arena, line));
         arena_free(&arena);
     }
 }
@@ -69,8 +57,9 @@ static const char *describe_origin(struct arena *arena, const char *path, const 
 {
     if (!*o->version)
         return arena_printf(arena, "%s: an HDF5 file that ctrlES did not write", path);
-    return arena_printf(arena, "%s: %s, format %d, written by ctrlES %s\nCommand: %s", path, printable(arena, o->kind),
-                        o->format_version, printable(arena, o->version), printable(arena, o->command));
+    return arena_printf(arena, "%s: %s, format %d, written by ctrlES %s\nCommand: %s", path,
+                        text_printable(arena, o->kind), o->format_version, text_printable(arena, o->version),
+                        text_printable(arena, o->command));
 }
 
 /* A NULL path is the built-in model. */

@@ -1,5 +1,7 @@
 #include "io/report/axis.h"
 #include "io/report/markup.h"
+#include "io/tables/table.h"
+#include "io/text.h"
 #include "kernels/base/sizes.h"
 #include "tests/unit/check.h"
 
@@ -49,12 +51,25 @@ TEST(text_is_escaped_or_replaced)
 
 TEST(lines_break_at_seams_and_between_characters)
 {
-    assert_int_equal(markup_line("short", 10), 5);
-    assert_int_equal(markup_line("sweep/tau_half", 8), strlen("sweep/"));
-    assert_int_equal(markup_line("default.best_real", 10), strlen("default"));
-    assert_int_equal(markup_line("cons_tau0.5", 10), strlen("cons_"));
-    assert_int_equal(markup_line("éééééé", 4), strlen("éééé"));
-    assert_int_equal(markup_line("漢漢漢", 5), strlen("漢漢"));
+    assert_int_equal(text_line("short", 10), 5);
+    assert_int_equal(text_line("sweep/tau_half", 8), strlen("sweep/"));
+    assert_int_equal(text_line("default.best_real", 10), strlen("default"));
+    assert_int_equal(text_line("cons_tau0.5", 10), strlen("cons_"));
+    assert_int_equal(text_line("éééééé", 4), strlen("éééé"));
+    assert_int_equal(text_line("漢漢漢", 5), strlen("漢漢"));
+}
+
+TEST(tables_line_up_and_hold_only_printable_utf8)
+{
+    const char *cells[] = {"漢字", "1", "\xe9t\xc2\x9b|", "2"}; /* Latin-1, then the control that starts an escape */
+    const struct table table = {"T", "", .rows = 2, .columns = 2, .labels = 1, .cells = cells};
+    char written[128];
+    FILE *out = fmemopen(written, sizeof written, "w");
+    table_write_text(out, &table);
+    table_write_markdown(out, &table);
+    fclose(out);
+    assert_string_equal(written, "T\n  漢字  1\n  ?t?|  2\n"
+                                 "## T\n\n| 漢字 | 1 |\n|---|--:|\n| ?t?\\| | 2 |\n\n");
 }
 
 int main(void)
@@ -63,6 +78,7 @@ int main(void)
         cmocka_unit_test(ticks_say_where_they_stand),
         cmocka_unit_test(text_is_escaped_or_replaced),
         cmocka_unit_test(lines_break_at_seams_and_between_characters),
+        cmocka_unit_test(tables_line_up_and_hold_only_printable_utf8),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
