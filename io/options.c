@@ -221,6 +221,9 @@ static bool take_words(struct parser *p, size_t index, const char *word, struct 
         if (!*word)
             return error_input(err, "%s%s is empty; is a shell variable unset?",
                                entry->row->kind == OPTION_ARGUMENTS ? "" : "--", entry->row->name);
+        if (*word == '~') /* a folder named ~ is a trap for whoever removes it */
+            return error_input(
+                err, "the shell does not expand ~ after = or in quotes; write '%s' with $HOME or in full", word);
         words->items[words->count++] = arena_printf(&p->options->arena, "%s", word);
         bool more = words->count < most && optind < p->argc && entry->row->kind != OPTION_ARGUMENTS &&
                     strncmp(p->argv[optind], "--", 2) != 0;

@@ -89,6 +89,7 @@ TEST(mistakes_are_named)
         {"--out --quiet", "needs a value"},
         {"--out", "needs a value"},
         {"--out=", "empty"},
+        {"--out=~/runs/a", "$HOME"},
         {"--quiet=1", "no value"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
