@@ -111,7 +111,12 @@ bool draft_open(struct draft *d, const char *path, struct error *err)
         return draft_fail(d, ENOMEM, err);
     unlink(d->temporary);
     d->stream = fopen(d->temporary, "wbx");
-    return d->stream || draft_fail(d, errno, err);
+    if (!d->stream)
+        return draft_fail(d, errno, err);
+    struct stat old;
+    if (stat(path, &old) == 0) /* what the user made private stays so */
+        fchmod(fileno(d->stream), (old.st_mode & 0777) | S_IRUSR | S_IWUSR);
+    return true;
 }
 
 bool draft_commit(struct draft *d, struct error *err)

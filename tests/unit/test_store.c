@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -137,11 +138,23 @@ TEST(a_failed_write_keeps_the_old_file)
     bundle_free(&b);
 }
 
+TEST(a_private_file_stays_private)
+{
+    struct bundle empty = {0};
+    struct stat status;
+    umask(022);
+    write_run(&empty);
+    assert_int_equal(chmod(PATH, 0600), 0);
+    write_run(&empty);
+    assert_int_equal(stat(PATH, &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(no_flipped_bit_is_read_as_data),
-                                       cmocka_unit_test(a_bundle_comes_back_as_it_was),
-                                       cmocka_unit_test(a_failed_write_keeps_the_old_file)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_flipped_bit_is_read_as_data), cmocka_unit_test(a_bundle_comes_back_as_it_was),
+        cmocka_unit_test(a_failed_write_keeps_the_old_file), cmocka_unit_test(a_private_file_stays_private)};
     char folder[] = "/tmp/ctrlES-test-XXXXXX";
     if (!mkdtemp(folder) || chdir(folder) != 0)
         return 1;
