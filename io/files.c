@@ -49,7 +49,7 @@ bool files_readable(size_t *size, const char *path, struct error *err)
     return true;
 }
 
-static bool read_at(char *bytes, size_t size, const char *path, size_t offset)
+bool files_read_at(void *bytes, size_t size, const char *path, size_t offset)
 {
     FILE *stream = fopen(path, "rb");
     if (!stream)
@@ -65,7 +65,7 @@ char *files_read(struct arena *arena, size_t *size, const char *path, size_t lim
               (*size <= limit || error_input(err, "%s has %zu bytes, and the limit is %zu", path, *size, limit));
     char *bytes = ok ? arena_take(arena, char, *size + 1) : NULL;
     ok = ok && arena_check(arena, err) &&
-         (read_at(bytes, *size, path, 0) || error_input(err, "cannot read %s: %s", path, strerror(errno)));
+         (files_read_at(bytes, *size, path, 0) || error_input(err, "cannot read %s: %s", path, strerror(errno)));
     return ok ? bytes : NULL;
 }
 
@@ -77,7 +77,7 @@ static bool has_marker(const char *path)
     if (!files_readable(&size, path, &ignored))
         return false;
     size_t length = size < sizeof ends[0] ? size : sizeof ends[0];
-    if (!read_at(ends[0], length, path, 0) || !read_at(ends[1], length, path, size - length))
+    if (!files_read_at(ends[0], length, path, 0) || !files_read_at(ends[1], length, path, size - length))
         return false;
     for (size_t i = 0; i + marker <= length; i++)
         if (memcmp(ends[0] + i, FILES_MARKER, marker) == 0 || memcmp(ends[1] + i, FILES_MARKER, marker) == 0)

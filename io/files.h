@@ -35,6 +35,9 @@ bool files_write(const char *path, const void *bytes, size_t size, struct error 
 /* Whether `path` is a plain file that can be read. */
 bool files_readable(size_t *size, const char *path, struct error *err);
 
+/* False unless all `size` bytes are there. */
+bool files_read_at(void *bytes, size_t size, const char *path, size_t offset);
+
 /* The whole file, followed by a zero byte. NULL on failure, or if it is larger than `limit`. */
 char *files_read(struct arena *arena, size_t *size, const char *path, size_t limit, struct error *err);
 

@@ -38,7 +38,7 @@ bool checkpoint_load(struct checkpoint *c, struct bundle *to, struct terminal *t
     struct store_origin origin = {0};
     if (store_read_part(to, &origin, c->path, c->kind, "", err))
         return store_may_replace(c->path, c->kind, err);
-    return origin.format_version <= STORE_FORMAT_VERSION && fall_back(c, to, terminal, err);
+    return origin.damaged && fall_back(c, to, terminal, err);
 }
 
 bool checkpoint_due(const struct checkpoint *c)

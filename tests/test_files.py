@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from conftest import Program
+from tiny import CHECKS, DREAM, generations, write_model
 
 
 def listing(ctrles: Program, path: str) -> dict[str, str]:
@@ -65,3 +66,15 @@ def test_what_cannot_be_read_is_named(ctrles: Program, tmp_path: Path) -> None:
     for name, cause in causes.items():
         message = ctrles.refuses("info", f"{name}.h5")
         assert cause in message and f"{name}.h5" in message
+
+
+def test_a_file_that_is_open_for_writing_is_not_taken_for_damaged(ctrles: Program, tmp_path: Path) -> None:
+    with h5py.File(tmp_path / "new.h5", "w") as f:
+        f["x"] = [1, 2]
+        assert "open for writing" in ctrles.refuses("info", "new.h5")
+    job = ["--model", write_model(tmp_path / "model.h5"), *DREAM, *CHECKS, "--no-eval", "--out", "run"]
+    ctrles(*job, "--generations", 1)
+    ctrles(*job, "--generations", 2)
+    with h5py.File(tmp_path / "run/run.h5", "r+"):
+        assert "open for writing" in ctrles.refuses(*job)
+    assert generations(tmp_path / "run") == 2 and not list(tmp_path.glob("run/*damaged*"))

@@ -10,8 +10,6 @@
 /* What a file may expand to: deflate gains up to about 1,000 times, and widening a byte 8 more. */
 static const double BASE_BYTES = 64e6, BYTES_PER_STORED_BYTE = 1e4;
 
-static const char DAMAGED[] = "damaged or cut short; copy it again, or restore it from a backup";
-
 struct reader {
     struct bundle *bundle;
     struct store_origin origin;
@@ -204,7 +202,7 @@ static bool read_origin(struct reader *r, hid_t file)
     struct store_origin *o = &r->origin;
     struct arena *arena = &r->bundle->arena;
     double format = 0;
-    *o = (struct store_origin){"", "", "", 0};
+    *o = (struct store_origin){.kind = "", .version = "", .command = ""};
     if (!read_attribute(&format, DTYPE_F64, arena, file, "format_version") ||
         !read_attribute(&o->version, DTYPE_TEXT, arena, file, "ctrlES_version") ||
         !read_attribute(&o->kind, DTYPE_TEXT, arena, file, "kind") ||
@@ -221,6 +219,14 @@ static bool read_origin(struct reader *r, hid_t file)
     return true;
 }
 
+/* Until a writer closes the file, HDF5 keeps bit 0 set in the superblock's consistency flags. They are at byte 20 up to
+ * version 1 of the superblock, and at byte 11 since. */
+static bool is_unclosed(const char *path)
+{
+    uint8_t superblock[21];
+    return files_read_at(superblock, sizeof superblock, path, 0) && superblock[superblock[8] < 2 ? 20 : 11] == 1;
+}
+
 /* Takes over `access`. With no prefix, reads the origin alone. */
 static bool read_file(struct reader *r, const char *path, hid_t access, size_t size, struct error *err)
 {
@@ -234,8 +240,17 @@ static bool read_file(struct reader *r, const char *path, hid_t access, size_t s
     r->err = NULL;
     if (!arena_check(&r->bundle->arena, err))
         return error_within(err, "%s", path);
-    return ok ||
-           error_input(err, "%s: %s%s", path, cause.status ? "" : "it is ", cause.status ? cause.message : DAMAGED);
+    if (ok)
+        return true;
+    if (cause.status)
+        return error_input(err, "%s: %s", path, cause.message);
+    if (is_unclosed(path))
+        return error_input(err,
+                           "%s: another program, such as h5py, has it open for writing; close it there, or run "
+                           "`h5clear -s` on it if that program has died",
+                           path);
+    r->origin.damaged = true;
+    return error_input(err, "%s: it is damaged or cut short; copy it again, or restore it from a backup", path);
 }
 
 bool store_is_hdf5(const char *path)
@@ -249,13 +264,13 @@ bool store_read_part(struct bundle *b, struct store_origin *origin, const char *
                      const char *prefix, struct error *err)
 {
     size_t size;
-    if (!files_readable(&size, path, err))
-        return false;
-    if (!store_is_hdf5(path))
-        return error_input(err, "%s is %s; name %s that ctrlES wrote", path, size ? "not an HDF5 file" : "empty",
-                           STORE_KINDS[kind].phrase);
     struct reader r = {.bundle = b, .kind = kind, .prefix = prefix};
-    bool ok = read_file(&r, path, hdf_access(), size, err);
+    bool ok = files_readable(&size, path, err);
+    r.origin.damaged = ok && !store_is_hdf5(path);
+    if (r.origin.damaged)
+        ok = error_input(err, "%s is %s; name %s that ctrlES wrote", path, size ? "not an HDF5 file" : "empty",
+                         STORE_KINDS[kind].phrase);
+    ok = ok && read_file(&r, path, hdf_access(), size, err);
     if (origin)
         *origin = r.origin;
     return ok;

@@ -12,6 +12,7 @@ enum store_kind { STORE_ANY, STORE_MODEL, STORE_RUN, STORE_EVAL, STORE_CHECKPOIN
 struct store_origin {
     const char *kind, *version, *command;
     int format_version;
+    bool damaged; /* why a read failed, as against a sound file that is newer, in use, forbidden or too large */
 };
 
 /* Replaces the file whole or not at all; ask store_may_replace first, before the work starts. A tensor's name is its
