@@ -10,7 +10,7 @@ BACKGROUND = np.array([18.0, 18, 22])
 PADDLE = (np.array([70, 150, 235]) - BACKGROUND) * 0.26 * 0.045  # its colour times its area
 BALL_AREA = np.pi * 0.08**2
 WALK = 0.01  # the deviation of each step that M's latents take, at temperature 1
-TINY_SEARCH = ["--generations", 3, "--popsize", 4, "--rollouts", 2, "--dream-steps", 5, "--real-steps", 30]
+TINY_SEARCH = ["--generations", 3, "--popsize", 4, "--rollouts", 2, "--dream-steps", 5]
 
 
 def table(folder: Path, name: str) -> pd.DataFrame:

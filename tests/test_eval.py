@@ -22,7 +22,7 @@ BASELINES = ["stay", "random", "oracle"]
 def folder(module_ctrles: Program) -> Path:
     """Two settings with two seeds each, compared."""
     write_hand_built(module_ctrles.folder / "hand.h5")
-    checks = ["--real-eval-every", 1, "--real-eval-episodes", 4, "--real-eval-seed-base", 5010]
+    checks = ["--real-eval-every", 1, "--real-eval-episodes", 4, "--real-eval-seed-base", 5010, "--real-steps", 30]
     rng = np.random.default_rng(0)
     for run in RUNS:
         setting = ["--inputs", "z" if run[0] == "a" else "zh", "--seed", run[-1]]

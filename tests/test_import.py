@@ -75,7 +75,7 @@ def rezip(path: Path, change: Callable[[str, bytes], bytes], compression: int = 
 def test_the_studys_commands_run_as_typed(ctrles: Program) -> None:
     common = """--mass-from-color --mass-holdout 0.85 1.2 --real-eval-metric interceptions --real-eval-every 5
         --real-eval-episodes 2 --real-eval-seed-base 7000 --inputs zh --reward dense --temperature 1.0
-        --popsize 4 --rollouts 2 --dream-steps 15 --sigma0 0.5 --generations 2 --no-eval"""
+        --popsize 4 --rollouts 2 --dream-steps 150 --sigma0 0.5 --generations 2 --no-eval"""
     ctrles(*STACK, "--out", "runs/new", *common.split(), ranks=2)
     real = "--fitness real --real-fitness-count interceptions --real-steps 20"
     ctrles(*STACK, "--out", "runs/real", *common.split(), *real.split())

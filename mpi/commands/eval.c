@@ -7,6 +7,7 @@
 #include "io/tables/show.h"
 #include "mpi/eval/films.h"
 #include "mpi/eval/jobs.h"
+#include "mpi/idle.h"
 
 #define FIELD(name) offsetof(struct eval_settings, name)
 static const struct option_row OPTIONS[] = {
@@ -36,6 +37,17 @@ static void declare(struct options *options, void *settings)
 {
     options_add(options, "Evaluation", OPTIONS, settings);
     options_add(options, "World", WORLD_OPTIONS, &((struct eval_settings *)settings)->world);
+}
+
+static bool refuse_idle_options(const struct eval_settings *settings, const struct options *options, struct error *err)
+{
+    bool dreams = settings->temperatures.count > 0;
+    const struct idle_options idle[] = {
+        {"with --temperature", dreams, {"seed-base", "holdout-episodes", "holdout-seed-base", "every-step"}},
+        {"with --temperature", dreams, {"world", "mass-from-color", "mass-holdout", "mass-only", "ball-radius"}},
+        {0},
+    };
+    return idle_refuse(options, idle, err);
 }
 
 bool eval_may_write(const char *folder, struct error *err)
@@ -95,7 +107,7 @@ static bool run(const struct invocation *call, void *values, struct error *err)
     struct plan plan = {0};
     struct claim claim = {0};
     struct bundle evaluation = {0};
-    bool ok = plan_make(&plan, settings, call->terminal, err) &&
+    bool ok = refuse_idle_options(settings, call->options, err) && plan_make(&plan, settings, call->terminal, err) &&
               (settings->claimed || claim_folder(&claim, call->out, "eval", err));
     const char *folder = settings->claimed ? call->out : claim.path;
     ok = ok && eval_may_write(folder, err) && measure(call, &evaluation, &plan, settings->traces, err) &&

@@ -2,6 +2,7 @@
 #include "mpi/learn/learner.h"
 
 #include "kernels/base/sizes.h"
+#include "mpi/idle.h"
 #include "mpi/imports/imports.h"
 #include "mpi/stop.h"
 
@@ -71,16 +72,14 @@ static void declare(struct options *options, void *settings)
     options_add(options, "Stopping", STOP_OPTIONS, settings);
 }
 
-static bool refuse_idle_options(const struct options *o, struct error *err)
+static bool refuse_idle_options(const struct learner *l, struct error *err)
 {
-    static const char *const CLASHES[][2] = {{"vae", "z"},        {"vae", "channels"},  {"vae", "vae-updates"},
-                                             {"vae", "vae-rate"}, {"data", "episodes"}, {"data", "steps"},
-                                             {"data", "policy"}};
-    for (size_t i = 0; i < COUNT_OF(CLASHES); i++)
-        if (options_given(o, CLASHES[i][0]) && options_given(o, CLASHES[i][1]))
-            return error_input(err, "--%s has no effect with --%s; leave one of them out", CLASHES[i][1],
-                               CLASHES[i][0]);
-    return true;
+    const struct idle_options idle[] = {
+        {"with --vae", l->settings->vae != NULL, {"z", "channels", "vae-updates", "vae-rate"}},
+        {"with --data", l->settings->data.count > 0, {"episodes", "steps", "policy"}},
+        {0},
+    };
+    return idle_refuse(l->call->options, idle, err);
 }
 
 static bool read_vae(struct learner *l, struct error *err)
@@ -177,7 +176,7 @@ static bool fits(const struct learner *l, struct error *err)
 
 static bool prepare(struct learner *l, struct error *err)
 {
-    if (!refuse_idle_options(l->call->options, err) || !read_networks(l, err))
+    if (!refuse_idle_options(l, err) || !read_networks(l, err))
         return false;
     if (l->settings->data.count ? open_folders(l, err) : open_world(l, err)) {
         settle(l);

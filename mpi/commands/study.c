@@ -42,6 +42,7 @@ static const struct recipe {
     const char *name;
     enum model_kind model;
     const char *options[MAX_OPTIONS];
+    bool real; /* its fitness is, so it takes no options for dreams */
 } MODELS[] =
     {
         {"models/v2_cons.h5", MODEL_CONSISTENT, {"--world=box-v2"}},
@@ -52,7 +53,7 @@ static const struct recipe {
       {"ctrl_v2", MODEL_PLAIN, {0}},
       {"ctrl_v2_mix", MODEL_PLAIN, {"--reward=mix"}},
       {"ctrl_v2_z_only", MODEL_PLAIN, {"--inputs=z"}},
-      {"ctrl_v2_real", MODEL_PLAIN, {"--fitness=real"}},
+      {"ctrl_v2_real", MODEL_PLAIN, {"--fitness=real"}, .real = true},
       {"ctrl_v1_on_v2", MODEL_V1, {0}},
       {"ctrl_v2_tau0.5", MODEL_PLAIN, {"--temperature=0.5"}},
       {"ctrl_v2_cons", MODEL_CONSISTENT, {0}},
@@ -66,9 +67,8 @@ static const char *const QUICK_DATA[] = {"--ball-radius=0.15", "--episodes=200",
                                          "--window=12",        "--rnn-rate=0.01",   NULL};
 static const char *const QUICK_VISION[] = {"--channels=8", "--vae-updates=1000", "--vae-batch=4", "--vae-rate=0.002",
                                            NULL};
-static const char *const QUICK_SEARCH[] = {
-    "--generations=3",        "--popsize=4", "--rollouts=2", "--dream-steps=20", "--real-steps=20",
-    "--real-eval-episodes=2", NULL};
+static const char *const QUICK_SEARCH[] = {"--generations=3",        "--popsize=4", "--rollouts=2", "--real-steps=20",
+                                           "--real-eval-episodes=2", NULL};
 static const char *const QUICK_PLAY[] = {"--episodes=6", "--holdout-episodes=3", "--steps=30", NULL};
 
 struct study {
@@ -152,6 +152,8 @@ static bool train(struct study *s, size_t i, size_t runs, struct error *err)
     add_all(s, recipe->options);
     if (s->settings->quick)
         add_all(s, QUICK_SEARCH);
+    if (s->settings->quick && !recipe->real)
+        add(s, "--dream-steps=20");
     terminal_say(s->call.terminal, "\nRun %zu of %zu", i + 1, runs);
     return arena_check(&s->arena, err) && command_call(&s->call, s->count, s->words, err);
 }

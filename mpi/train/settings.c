@@ -1,5 +1,6 @@
 #include "mpi/train/settings.h"
 
+#include "mpi/idle.h"
 #include "sim/rollout/precision.h"
 
 const char *const PRECISION_NAMES[] = {[PRECISION_FP32] = "fp32", [PRECISION_INT8] = "int8", "auto", NULL};
@@ -88,7 +89,30 @@ static void unless_given(size_t *field, const struct options *options, const cha
         *field = value;
 }
 
-void train_complete(struct train_settings *s, const struct options *options, struct terminal *terminal)
+/* The study's command line for real fitness repeats three settings of its dream, so those values pass. */
+static bool refuse_idle_options(const struct search_plan *plan, const struct options *options, struct error *err)
+{
+    const struct dream_settings *dream = &plan->dream;
+    bool real = plan->fitness == FITNESS_REAL, checks = plan->check_every > 0;
+    const struct idle_options idle[] = {
+        {"with --fitness real", real && dream->reward != REWARD_DENSE, {"reward"}},
+        {"with --fitness real", real && dream->temperature != 1, {"temperature"}},
+        {"with --fitness real", real && dream->steps != 150, {"dream-steps"}},
+        {"with --fitness real", real, {"lam", "warmup", "pin-mass", "precision"}},
+        {"without --reward mix", dream->reward != REWARD_MIX, {"lam"}},
+        {"without --fitness real", !real, {"real-fitness-count"}},
+        {"without real checks", !checks, {"real-eval-episodes", "real-eval-seed-base", "real-eval-metric"}},
+        {"without real checks or --fitness real", !checks && !real, {"real-steps"}},
+        {"outside the box",
+         plan->world.kind == WORLD_GYM || plan->world.kind == WORLD_PLUGIN,
+         {"real-fitness-count", "real-eval-metric"}},
+        {0},
+    };
+    return idle_refuse(options, idle, err);
+}
+
+bool train_complete(struct train_settings *s, const struct options *options, struct terminal *terminal,
+                    struct error *err)
 {
     struct search_plan *plan = &s->plan;
     unless_given(&plan->dream.warmup, options, "warmup", worlds_defaults(&plan->world).warmup);
@@ -106,6 +130,7 @@ void train_complete(struct train_settings *s, const struct options *options, str
                                       "has one here, name it with --world");
     }
     plan->uses_world = plan->fitness == FITNESS_REAL || plan->check_every > 0 || !s->no_eval;
+    return refuse_idle_options(plan, options, err);
 }
 
 bool train_choose_precision(struct search_plan *plan, enum precision_option wish, const struct model *model,

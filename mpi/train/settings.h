@@ -26,8 +26,10 @@ struct train_settings {
 
 void train_declare(struct options *options, void *settings);
 
-/* Once plan.world is chosen, fills in what the user left to it and to the kind of fitness. */
-void train_complete(struct train_settings *s, const struct options *options, struct terminal *terminal);
+/* Once plan.world is chosen, fills in what the user left to it and to the kind of fitness. Refuses options that
+ * would then have no effect. */
+bool train_complete(struct train_settings *s, const struct options *options, struct terminal *terminal,
+                    struct error *err);
 
 /* Settles the dream's precision, and tells the user if `auto` has to fall back on fp32. */
 bool train_choose_precision(struct search_plan *plan, enum precision_option wish, const struct model *model,

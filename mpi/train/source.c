@@ -71,6 +71,5 @@ bool source_read(struct run *run, struct run *init, struct train_settings *s, co
     compare_worlds(&s->plan.world, &run->model_file, call->terminal);
     worlds_store(&run->model_file, &s->plan.world);
     s->plan.seed = call->seed;
-    train_complete(s, call->options, call->terminal);
-    return arena_check(&run->model_file.arena, err);
+    return train_complete(s, call->options, call->terminal, err) && arena_check(&run->model_file.arena, err);
 }
