@@ -131,7 +131,8 @@ def test_frames_are_encoded_when_there_are_no_means(ctrles: Program, clean: Arra
     resave(ctrles.folder / DATA[1] / "frames.npy", np.asfortranarray)
     assert "mu.npy" not in ctrles(*STACK, *BRIEF).stderr
     resave(ctrles.folder / DATA[0] / "mu.npy", np.negative)
-    assert "train/mu.npy is not what --vae makes" in ctrles(*STACK, *BRIEF, "--out", "stale").stderr
+    assert_refused(ctrles, STACK, ["train/mu.npy is not what V makes of frames.npy", "move mu.npy away"])
+    assert "train/mu.npy is not what V makes" in ctrles.refuses("eval", "runs/ctrl_v2")
     for folder in DATA:
         (ctrles.folder / folder / "mu.npy").unlink()
     np.testing.assert_allclose(imported(ctrles, *STACK)["pool/z"], clean["pool/z"], atol=1e-4, rtol=0)

@@ -50,8 +50,8 @@ static bool encode(struct intake *in, float *means, struct data_folder *d, size_
     return true;
 }
 
-/* Latents left by an earlier V give a controller that cannot play through this one. */
-static bool notice_stale_means(struct intake *in, struct data_folder *d, struct error *err)
+/* Either this V or these latents are not the ones that M was trained on, and nothing tells which. */
+static bool check_means(struct intake *in, struct data_folder *d, struct error *err)
 {
     size_t count = size_min(d->steps + 1, FRAMES_AT_ONCE);
     if (!encode(in, in->sample, d, 0, count, err))
@@ -61,11 +61,11 @@ static bool notice_stale_means(struct intake *in, struct data_folder *d, struct 
         error += pow((double)in->sample[i] - d->mu[i], 2);
         size += pow(d->mu[i], 2);
     }
-    if (error > 0.01 * size)
-        terminal_notice(in->terminal,
-                        "%s/mu.npy is not what --vae makes of frames.npy; name the V that made it, or remove mu.npy",
-                        d->path);
-    return true;
+    return error <= 0.01 * size ||
+           error_input(err,
+                       "%s/mu.npy is not what V makes of frames.npy; use the V that M was trained with, or if this is "
+                       "that V, move mu.npy away",
+                       d->path);
 }
 
 static bool take_folder(struct intake *in, struct data_folder *d, size_t first, struct error *err)
@@ -76,7 +76,7 @@ static bool take_folder(struct intake *in, struct data_folder *d, size_t first, 
     if (d->mu && d->z != in->z)
         return error_input(err, "%s/mu.npy has %zu latents and M has %zu; use data that M's own V encoded", d->path,
                            d->z, in->z);
-    if (d->mu && can_encode && !notice_stale_means(in, d, err))
+    if (d->mu && can_encode && !check_means(in, d, err))
         return false;
     struct pool *pool = &in->pool;
     size_t frames = d->steps + 1, mass = data_folder_column(d, "mass");
