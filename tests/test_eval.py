@@ -119,6 +119,33 @@ def test_a_missing_run_leaves_no_folder(ctrles: Program, folder: Path) -> None:
     assert not list(ctrles.folder.iterdir())
 
 
+def test_a_holdout_split_names_the_runs_that_it_may_not_be_new_to(ctrles: Program) -> None:
+    def doubted(*words: object) -> list[str]:
+        shown = ctrles(
+            "eval", *words, "--episodes", 1, "--holdout-episodes", 1, "--steps", 1, "--no-gifs", "--out", "."
+        )
+        names = table(ctrles.folder, "policies").query("kind == 'final' and holdout_is_new == 0").run.tolist()
+        for text in shown.stderr, *((ctrles.folder / page).read_text() for page in ("summary.md", "report.html")):
+            assert f"may not be new to {', '.join(names)}, whose" in " ".join(text.split())
+        return names
+
+    for name, world in ("v2.h5", "box-v2"), ("v1.h5", "box-v1"), ("unknown.h5", None):
+        write_hand_built(ctrles.folder / name, world)
+    runs = {
+        "moved": "--model v2.h5 --mass-holdout 0.6 0.7 --real-eval-every 0",
+        "again": "--model moved/model.h5 --inputs z --real-eval-every 0",
+        "checked": "--model v2.h5 --mass-from-color --real-eval-episodes 1 --real-steps 1",
+        "one": "--model v1.h5 --real-eval-every 0",
+        "unknown": "--model unknown.h5 --world box-v2 --real-eval-every 0",
+    }
+    for name, words in runs.items():
+        ctrles(*TINY_SEARCH, *words.split(), "--no-eval", "--out", name)
+    with h5py.File(ctrles.folder / "again/model.h5") as file:
+        assert file["world/mass_holdout"][:].tolist() == [0.6, 0.7]
+    assert doubted(*runs) == ["moved", "again", "checked", "unknown"]
+    assert doubted(*runs, "--mass-holdout", 0.9, 1.1) == ["checked", "one", "unknown"]
+
+
 def test_the_occluded_box_has_a_baseline_that_waits(ctrles: Program) -> None:
     ctrles("eval", "--world", "box-occluded", "--no-gifs", "--out", ".")
     rates = summary(ctrles.folder).xs("all", level="tercile").catch_rate

@@ -117,7 +117,8 @@ def test_a_newer_checkpoint_is_not_taken_for_a_damaged_one(ctrles: Program, run:
 def test_a_failure_on_one_worker_is_one_message_that_names_it(ctrles: Program, run: Path) -> None:
     """As on a node that lacks the user's packages. The second half of the line starts rank 2."""
     write_model(ctrles.folder / "m.h5", world="")
-    words = [*TRAIN, "--fitness", "real", "--world", "gym:Walk-v0", "--python", sys.executable, "--out", run]
+    words = ["--model", "m.h5", "--no-eval", "--fitness", "real", "--popsize", 10, "--rollouts", 7, *CHECKS]
+    words += ["--world", "gym:Walk-v0", "--python", sys.executable, "--out", run]
     worker = [":", "-np", 1, "env", "PYTHONPATH=", PROGRAM, *words]
     mock = {"PYTHONPATH": str(ROOT / "tests/worlds"), "PYTHONDONTWRITEBYTECODE": "1"}
     assert "(rank 2 on" in ctrles.refuses(*words, "--generations", ENDLESS, *worker, ranks=2, env=mock, timeout=60)

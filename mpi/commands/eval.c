@@ -64,6 +64,9 @@ static bool measure(const struct invocation *call, struct bundle *evaluation, co
 {
     options_store(evaluation, "settings/", call->options);
     plan_store(evaluation, plan);
+    for (const struct split *split = plan->split; split < plan->split + plan->splits; split++)
+        if (split->caveat)
+            terminal_notice(call->terminal, "split %s: %s", split->name, split->caveat);
     const struct tensor *skipped = bundle_find(evaluation, "skipped_seeds");
     if (skipped)
         terminal_notice(call->terminal,

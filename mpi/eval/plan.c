@@ -112,6 +112,24 @@ static bool add_dream_splits(struct plan *plan, const struct eval_settings *s, s
     return true;
 }
 
+/* Names the runs, or their groups, that may have met the held-out masses. NULL if there are none. */
+static const char *doubt_holdout(struct plan *plan)
+{
+    const char *names = "";
+    const struct entrant *first = plan->roster.entrant;
+    for (const struct entrant *e = first; e < first + plan->roster.entrants; e++) {
+        bool listed = false;
+        for (const struct entrant *earlier = first; *e->group && earlier < e; earlier++)
+            listed |= strcmp(earlier->group, e->group) == 0;
+        if (!listed && !roster_never_met(e, plan->world.box.holdout))
+            names = arena_printf(&plan->arena, "%s%s%s", names, *names ? ", " : "", *e->group ? e->group : e->name);
+    }
+    if (!*names)
+        return NULL;
+    return arena_printf(&plan->arena,
+                        "its masses may not be new to %s, whose training is not known to have held them out", names);
+}
+
 static bool add_real_splits(struct plan *plan, const struct eval_settings *s, struct error *err)
 {
     add_split(plan, (struct split){"main", plan->world, .episodes = s->episodes, .seed_base = s->seed_base});
@@ -120,6 +138,8 @@ static bool add_real_splits(struct plan *plan, const struct eval_settings *s, st
         return true;
     struct split held = {"holdout", plan->world, .episodes = s->holdout_episodes, .seed_base = s->holdout_seed_base};
     held.world.box = box_held_out(box);
+    held.caveat = doubt_holdout(plan);
+    plan->has_holdout = true;
     add_split(plan, held);
     return box_check(&held.world.box, err) ||
            error_within(err, "the held-out split (--holdout-episodes 0 leaves it out)");

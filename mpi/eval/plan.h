@@ -26,6 +26,7 @@ struct split {
     double temperature;
     size_t episodes;
     uint64_t seed_base, *seeds;
+    const char *caveat; /* what a reader of its figures must know; usually NULL */
 };
 
 /* A rule, or one of a run's two controllers. */
@@ -42,7 +43,7 @@ struct plan {
     struct roster roster;
     struct world_choice world; /* that of the first split */
     size_t steps, splits, players;
-    bool every_step;
+    bool every_step, has_holdout;
     struct split *split;
     struct player *player;
 };

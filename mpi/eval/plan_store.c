@@ -19,7 +19,7 @@ static const char *describe(struct arena *arena, const struct plan *plan, const 
         text = arena_printf(arena, "%s, with masses only from %g to %g", text, w->box.only[0], w->box.only[1]);
     if (w->kind == WORLD_BOX && box_has_band(w->box.holdout))
         text = arena_printf(arena, "%s, with no mass from %g to %g", text, w->box.holdout[0], w->box.holdout[1]);
-    return text;
+    return split->caveat ? arena_printf(arena, "%s; %s", text, split->caveat) : text;
 }
 
 static void store_splits(struct bundle *b, const struct plan *plan)
@@ -94,6 +94,8 @@ static void store_policies(struct bundle *b, const struct plan *plan)
         record_text(r, "model", e ? e->stack->name : "");
         if (e)
             record_run(r, e);
+        if (e && plan->has_holdout)
+            record_real(r, "holdout_is_new", roster_never_met(e, plan->world.box.holdout));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "mpi/eval/names.h"
 #include "mpi/imports/imports.h"
 #include "mpi/models.h"
+#include "mpi/origin.h"
 #include "sim/measure/transfer.h"
 
 #include <math.h>
@@ -36,6 +37,15 @@ static void keep_settings(struct bundle *kept, const struct bundle *run_file)
 bool roster_same_world(const struct entrant *a, const struct entrant *b)
 {
     return models_agree(&a->kept, &b->kept, "world/");
+}
+
+bool roster_never_met(const struct entrant *e, const double band[2])
+{
+    struct world_choice learned = origin_of(&e->kept), played;
+    bool only_dreamt = e->fitness_steps == 0 && !e->params_best_real;
+    return origin_lacks(&learned, band) &&
+           (only_dreamt || (worlds_choose(&played, &(struct world_options){0}, &e->kept, &(struct error){0}) &&
+                            origin_lacks(&played, band)));
 }
 
 /* Takes the run's model from it, unless an earlier run had the same. */
@@ -76,6 +86,7 @@ static bool keep(struct roster *roster, struct entrant *e, struct run *run, stru
     struct shape size = SHAPE(controller_size(&run->controller));
     keep_settings(&e->kept, &run->run_file);
     bundle_copy(&e->kept, "world/", &run->model_file, "world/");
+    bundle_copy(&e->kept, ORIGIN_GROUP, &run->model_file, ORIGIN_GROUP);
     keep_history(e, run);
     features_store(&e->kept, "controller", &run->controller.features, &run->model.rnn);
     e->params_final = bundle_add(&e->kept, "controller/params_final", DTYPE_F32, size, run->params_final, "");
@@ -109,7 +120,8 @@ static const char *naming_path(struct arena *arena, const char *path)
 static bool same_kind(const struct entrant *a, const struct entrant *b)
 {
     return a->stack == b->stack && !a->params_best_real == !b->params_best_real && a->generations == b->generations &&
-           roster_same_world(a, b) && models_agree(&a->kept, &b->kept, "kind/");
+           roster_same_world(a, b) && models_agree(&a->kept, &b->kept, ORIGIN_GROUP) &&
+           models_agree(&a->kept, &b->kept, "kind/");
 }
 
 bool roster_read(struct roster *roster, struct texts paths, struct error *err)

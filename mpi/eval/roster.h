@@ -15,7 +15,7 @@ struct stack {
 struct entrant {
     const char *name, *group; /* the group is empty unless other runs differ from this one in their seed alone */
     struct stack *stack;
-    struct bundle kept; /* settings/, world/, history/ and checks/, and the arrays that the fields below point to */
+    struct bundle kept; /* the settings, worlds, history and checks, and the arrays that the fields below point to */
     struct controller controller;
     const float *params_final, *params_best_real; /* the second may be NULL */
     size_t check_seed_base, check_episodes;
@@ -37,3 +37,6 @@ void roster_free(struct roster *roster);
 
 /* Whether the two runs were trained in the same world. */
 bool roster_same_world(const struct entrant *a, const struct entrant *b);
+
+/* Whether the record shows that these masses were kept from the run's V and M, and from its own real episodes. */
+bool roster_never_met(const struct entrant *e, const double band[2]);

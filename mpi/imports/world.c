@@ -1,6 +1,6 @@
 /* The box that a meta.json, or a controller's args, describe. */
 #include "mpi/imports/imports.h"
-#include "mpi/worlds.h"
+#include "mpi/origin.h"
 
 #include <stdio.h>
 
@@ -69,12 +69,10 @@ bool imports_data(struct data_folder *folders, struct bundle *to, struct texts p
 
 bool imports_world(struct bundle *to, const struct bundle *controller, struct error *err)
 {
-    struct world_choice of_data;
-    if (!worlds_choose(&of_data, &(struct world_options){0}, to, err))
+    struct world_choice world;
+    if (!worlds_choose(&world, &(struct world_options){0}, to, err))
         return false;
-    struct box box = of_data.kind == WORLD_BOX ? of_data.box : box_default(BOX_V1);
-    if (!read_box(&box, controller, "args/", "args/", err))
-        return false;
-    box_store(to, &box);
-    return true;
+    if (world.kind != WORLD_BOX)
+        world = (struct world_choice){.kind = WORLD_BOX, .box = box_default(BOX_V1)};
+    return read_box(&world.box, controller, "args/", "args/", err) && origin_leave(to, &world, err);
 }

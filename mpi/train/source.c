@@ -1,6 +1,7 @@
 #include "mpi/train/source.h"
 
 #include "mpi/models.h"
+#include "mpi/origin.h"
 
 #include <string.h>
 
@@ -44,16 +45,16 @@ static bool inherit(struct run *run, const struct run *init, struct train_settin
 /* The world's options cannot change what V and M have learned. */
 static void compare_worlds(const struct world_choice *now, const struct bundle *model, struct terminal *terminal)
 {
-    struct world_choice own;
-    if (!worlds_choose(&own, &(struct world_options){0}, model, &(struct error){0}) || own.kind != WORLD_BOX)
+    struct world_choice own = origin_of(model);
+    if (own.kind != WORLD_BOX)
         return;
-    const double *band = now->box.holdout, *unseen = own.box.holdout;
+    const double *band = now->box.holdout;
     if (strcmp(own.name, now->name) != 0 || own.box.radius != now->box.radius)
         terminal_notice(terminal,
                         "the model's own world is %s with a ball of radius %g, and only real episodes follow the "
                         "options; for dreams of this world, make a model of it with `ctrlES learn`",
                         own.name, own.box.radius);
-    else if (box_has_band(band) && (band[0] < unseen[0] || band[1] > unseen[1]))
+    else if (box_has_band(band) && !origin_lacks(&own, band))
         terminal_notice(terminal,
                         "the model did not hold out all of %g to %g, so the holdout split may not be new to it; for a "
                         "true test, give `ctrlES learn` the same --mass-holdout",
@@ -68,8 +69,9 @@ bool source_read(struct run *run, struct run *init, struct train_settings *s, co
     if (!read_model(run, init, s, call, err) || (s->init && !inherit(run, init, s, call, err)) ||
         !worlds_choose(&s->plan.world, &s->world, &run->model_file, err))
         return false;
-    compare_worlds(&s->plan.world, &run->model_file, call->terminal);
-    worlds_store(&run->model_file, &s->plan.world);
     s->plan.seed = call->seed;
-    return train_complete(s, call->options, call->terminal, err) && arena_check(&run->model_file.arena, err);
+    if (!train_complete(s, call->options, call->terminal, err))
+        return false;
+    compare_worlds(&s->plan.world, &run->model_file, call->terminal);
+    return origin_leave(&run->model_file, &s->plan.world, err);
 }

@@ -1,0 +1,15 @@
+/* The world that V and M were learned in. A run's options replace its model's /world, but cannot change that. */
+#pragma once
+
+#include "mpi/worlds.h"
+
+#define ORIGIN_GROUP "training/world/"
+
+/* Makes `world` the model's /world. The first world that another replaces is kept at ORIGIN_GROUP. */
+bool origin_leave(struct bundle *model, const struct world_choice *world, struct error *err);
+
+/* Of kind WORLD_NONE if the model does not say. */
+struct world_choice origin_of(const struct bundle *model);
+
+/* Whether it is certain that no episode of this world has a mass inside the band. */
+bool origin_lacks(const struct world_choice *world, const double band[2]);
