@@ -38,27 +38,29 @@ static const struct option_row OPTIONS[] = {
 /* The plain model keeps the V of the first, so that the two differ only in M's loss. */
 enum model_kind { MODEL_CONSISTENT, MODEL_PLAIN, MODEL_V1, MODEL_KINDS };
 
-static const struct recipe {
+struct recipe {
     const char *name;
     enum model_kind model;
     const char *options[MAX_OPTIONS];
-    bool real; /* its fitness is, so it takes no options for dreams */
-} MODELS[] =
-    {
-        {"models/v2_cons.h5", MODEL_CONSISTENT, {"--world=box-v2"}},
-        {"models/v2.h5", MODEL_PLAIN, {"--world=box-v2", "--mass-weight=0"}},
-        {"models/v1.h5", MODEL_V1, {"--world=box-v1"}},
-},
-  RUNS[] = {
-      {"ctrl_v2", MODEL_PLAIN, {0}},
-      {"ctrl_v2_mix", MODEL_PLAIN, {"--reward=mix"}},
-      {"ctrl_v2_z_only", MODEL_PLAIN, {"--inputs=z"}},
-      {"ctrl_v2_real", MODEL_PLAIN, {"--fitness=real"}, .real = true},
-      {"ctrl_v1_on_v2", MODEL_V1, {0}},
-      {"ctrl_v2_tau0.5", MODEL_PLAIN, {"--temperature=0.5"}},
-      {"ctrl_v2_cons", MODEL_CONSISTENT, {0}},
-      {"ctrl_v2_cons_tau0.5", MODEL_CONSISTENT, {"--temperature=0.5"}},
-      {"ctrl_v2_pinned", MODEL_PLAIN, {"--pin-mass"}},
+    bool real; /* a run with real fitness, which takes no options for dreams */
+};
+
+static const struct recipe MODELS[] = {
+    {"models/v2_cons.h5", MODEL_CONSISTENT, .options = {"--world=box-v2"}},
+    {"models/v2.h5", MODEL_PLAIN, .options = {"--world=box-v2", "--mass-weight=0"}},
+    {"models/v1.h5", MODEL_V1, .options = {"--world=box-v1"}},
+};
+
+static const struct recipe RUNS[] = {
+    {"ctrl_v2", MODEL_PLAIN, .options = {0}},
+    {"ctrl_v2_mix", MODEL_PLAIN, .options = {"--reward=mix"}},
+    {"ctrl_v2_z_only", MODEL_PLAIN, .options = {"--inputs=z"}},
+    {"ctrl_v2_real", MODEL_PLAIN, .options = {"--fitness=real"}, .real = true},
+    {"ctrl_v1_on_v2", MODEL_V1, .options = {0}},
+    {"ctrl_v2_tau0.5", MODEL_PLAIN, .options = {"--temperature=0.5"}},
+    {"ctrl_v2_cons", MODEL_CONSISTENT, .options = {0}},
+    {"ctrl_v2_cons_tau0.5", MODEL_CONSISTENT, .options = {"--temperature=0.5"}},
+    {"ctrl_v2_pinned", MODEL_PLAIN, .options = {"--pin-mass"}},
 };
 
 /* The ball is larger, because a small V is slow to find the usual one. */
