@@ -124,17 +124,6 @@ static bool read_tensor(struct reader *r, struct tensor t, const struct source *
     return t.dtype == DTYPE_TEXT ? read_texts(data, arena, s, count) : read_raw(data, s, hdf_type(t.dtype, 0));
 }
 
-/* A table's description has a line "COLUMN: text" for each. */
-static const char *column_about(struct arena *arena, const char *lines, const char *column)
-{
-    for (size_t skip = strlen(column) + 2, length; *lines; lines += length + (lines[length] == '\n')) {
-        length = strcspn(lines, "\n");
-        if (length >= skip && starts_with(lines, column) && lines[skip - 2] == ':')
-            return arena_printf(arena, "%.*s", (int)(length - skip), lines + skip);
-    }
-    return "";
-}
-
 static bool read_table(struct reader *r, struct tensor table, hid_t dataset, hid_t type)
 {
     bool ok = true;
@@ -144,7 +133,7 @@ static bool read_table(struct reader *r, struct tensor table, hid_t dataset, hid
         if (!name)
             return false;
         struct source s = {dataset, H5Tget_member_type(type, (unsigned)i), name};
-        struct tensor column = {arena_printf(arena, "%s/%s", table.name, name), column_about(arena, table.about, name),
+        struct tensor column = {arena_printf(arena, "%s/%s", table.name, name), i ? "" : table.about,
                                 .shape = table.shape};
         ok = read_tensor(r, column, &s);
         hdf_close(s.type);

@@ -17,7 +17,7 @@ struct store_origin {
 
 /* Replaces the file whole or not at all; ask store_may_replace first, before the work starts. A tensor's name is its
  * path, and its `about` the attribute "description". The `column` tensors of one parent path, each of shape [rows],
- * become one table. Fails if the bundle's arena has. */
+ * become one table, which the first of them describes. Fails if the bundle's arena has. */
 bool store_write(const char *path, const struct bundle *b, enum store_kind kind, const char *command,
                  struct error *err);
 

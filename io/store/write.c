@@ -107,20 +107,18 @@ static bool same_table(const struct tensor *t, const struct tensor *first)
     return t->column && strncmp(t->name, first->name, length) == 0 && column_name(t) == t->name + length;
 }
 
-/* Writes the table whose first column is tensors[0], and marks its columns in `written`. Its description has a line for
- * each column. */
+/* Writes the table whose first column is tensors[0], and marks its columns in `written`. */
 static bool write_table(hid_t file, struct arena *scratch, bool *written, const struct tensor *tensors, size_t count)
 {
-    size_t stride = 0, about_size = 1;
+    size_t stride = 0;
     for (const struct tensor *t = tensors; t < tensors + count; t++) {
         if (same_table(t, tensors)) {
             assert(t->shape.rank == 1 && t->shape.dim[0] == tensors->shape.dim[0]);
             stride += element_width(t);
-            about_size += strlen(t->name) + strlen(t->about) + 3;
         }
     }
-    char *rows = arena_bytes(scratch, tensors->shape.dim[0], stride), *about = arena_take(scratch, char, about_size);
-    struct tensor table = {path_parent(scratch, tensors->name), about, .shape = tensors->shape, .data = rows};
+    char *rows = arena_bytes(scratch, tensors->shape.dim[0], stride);
+    struct tensor table = {path_parent(scratch, tensors->name), tensors->about, .shape = tensors->shape, .data = rows};
     if (scratch->failed)
         return false;
     hid_t type = H5Tcreate(H5T_COMPOUND, stride);
@@ -135,8 +133,6 @@ static bool write_table(hid_t file, struct arena *scratch, bool *written, const 
         hdf_close(member);
         pack(rows + offset, stride, t, width);
         offset += width;
-        if (*t->about)
-            about += sprintf(about, "%s: %s\n", column_name(t), t->about);
         written[i] = true;
     }
     return write_dataset(file, table, type) && ok;

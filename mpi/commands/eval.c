@@ -4,6 +4,7 @@
 #include "io/files.h"
 #include "io/report/report.h"
 #include "io/store/store.h"
+#include "io/tables/describe.h"
 #include "io/tables/show.h"
 #include "mpi/eval/films.h"
 #include "mpi/eval/jobs.h"
@@ -100,6 +101,7 @@ static bool write_findings(const struct invocation *call, struct bundle *evaluat
         return false;
     files_remove(path_join(&evaluation->arena, folder, "report.html"));
     files_remove(summary);
+    describe_tables(evaluation);
     return store_write(path_join(&evaluation->arena, folder, "eval.h5"), evaluation, STORE_EVAL, call->line, err) &&
            show_write_markdown(summary, evaluation, call->line, err) && show_findings(call->terminal, evaluation, err);
 }

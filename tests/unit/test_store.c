@@ -25,8 +25,8 @@ static void fill(struct bundle *b)
     bundle_add(b, "z/small", DTYPE_U8, SHAPE(2, 2), (uint8_t[]){0, 1, 254, 255}, "in its header");
     bundle_add(b, "z/empty", DTYPE_F64, SHAPE(0, 4), NULL, "");
     bundle_add(b, "a b/../\u00e9/names", DTYPE_TEXT, SHAPE(3), NAMES, "");
-    bundle_view(b, "table/name", DTYPE_TEXT, SHAPE(3), NAMES, "who")->column = true;
-    bundle_view(b, "table/score", DTYPE_F32, SHAPE(3), bundle_find(b, "z/large")->data, "how well")->column = true;
+    bundle_view(b, "table/name", DTYPE_TEXT, SHAPE(3), NAMES, "who, and how well")->column = true;
+    bundle_view(b, "table/score", DTYPE_F32, SHAPE(3), bundle_find(b, "z/large")->data, "")->column = true;
     for (int i = 0; i < 60; i++) /* enough links that HDF5 would by default keep them in a tree of two levels */
         bundle_add_int(b, arena_printf(&b->arena, "many/%d", 99 - i), INT64_MAX - i, "");
     bundle_add_real(b, "sigma", 0.1, "a scalar");
