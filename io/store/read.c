@@ -276,8 +276,11 @@ bool store_may_replace(const char *path, enum store_kind kind, struct error *err
         return true;
     struct bundle b = {0};
     struct store_origin origin;
-    bool ours = store_read_part(&b, &origin, path, kind, NULL, &(struct error){0}) && *origin.version;
+    struct error cause = {0};
+    bool read = store_read_part(&b, &origin, path, kind, NULL, &cause), ours = read && *origin.version;
     bundle_free(&b);
+    if (!read && !origin.damaged && (!origin.kind || origin.format_version > STORE_FORMAT_VERSION))
+        return error_input(err, "a file that cannot be read will not be overwritten: %s", cause.message);
     return ours || error_input(err,
                                "%s is not %s that ctrlES wrote and can read, so it will not be overwritten; "
                                "move it, or choose another --out",
