@@ -35,6 +35,7 @@ def refused_cleanly(ctrles: Program, *args: object, ranks: int = 1) -> str:
         ("trian", "did you mean train?"),
         ("--popsise 8", "did you mean --popsize?"),
         ("train 200", "unexpected word '200'"),
+        ("--quiet eval runs/a", "write ctrlES eval first"),
         ("--popsize 0", "--popsize must be from"),
         ("--temperature 0,5", "point"),
         ("--generations 20k", "'20k'"),

@@ -34,6 +34,16 @@ static bool find_command(struct request *r, const char *word, struct error *err)
     return error_input(err, "unknown command '%s'; --help lists the commands", word);
 }
 
+/* A command after the options is a stray word to `train`, which would offer its nearest option instead. */
+static bool explain_late_command(struct arena *arena, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (strstr(err->message, arena_printf(arena, "unexpected word '%s'", COMMANDS[i]->name)))
+            return error_input(err, "the command must come before the options; write ctrlES %s first",
+                               COMMANDS[i]->name);
+    return false;
+}
+
 bool command_parse(struct request *r, int argc, const char *const *argv, struct error *err)
 {
     r->command = COMMANDS[0];
@@ -57,7 +67,8 @@ bool command_parse(struct request *r, int argc, const char *const *argv, struct 
         options_add(&r->options, "General", out, &r->call);
     if (!r->command->alone)
         options_add(&r->options, "General", SHARED_OPTIONS, &r->call);
-    return options_parse(&r->options, argc + 1 - r->named, words + r->named, err);
+    return options_parse(&r->options, argc + 1 - r->named, words + r->named, err) ||
+           (!r->named && explain_late_command(arena, err));
 }
 
 static bool choose_isa(struct invocation *call, struct error *err)
