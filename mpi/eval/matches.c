@@ -51,7 +51,7 @@ static bool repeats_final(const struct player *p)
                   controller_size(&e->controller) * sizeof(float)) == 0;
 }
 
-/* Before `scores` are those of the previous player on this split. */
+/* scores[-1] must be the previous player's on this split. */
 static bool run_match(struct farm *farm, struct scores *scores, struct arena *arena, struct match *m, struct error *err)
 {
     const struct split *split = m->split;

@@ -1,10 +1,8 @@
 #include "mpi/eval/names.h"
 
-#include "kernels/base/sizes.h"
+#include "sim/world/policies.h"
 
 #include <string.h>
-
-static const char *const BASELINES[] = {"stay", "random", "oracle", "wait_and_see"};
 
 /* What follows `prefix` in `text`; NULL if it does not start so. */
 static const char *after(const char *text, const char *prefix)
@@ -23,8 +21,8 @@ static bool within(const char *inner, const char *outer)
 
 static bool clashes(const char *const *names, size_t n, size_t i)
 {
-    for (size_t b = 0; b < COUNT_OF(BASELINES); b++)
-        if (within(names[i], BASELINES[b]))
+    for (enum rule rule = 0; rule < RULE_MIX; rule++)
+        if (within(names[i], RULE_NAMES[rule]))
             return true;
     for (size_t j = 0; j < n; j++)
         if (j != i && (within(names[i], names[j]) || within(names[j], names[i])))
