@@ -12,7 +12,8 @@
 
 #define FIELD(name) offsetof(struct eval_settings, name)
 static const struct option_row OPTIONS[] = {
-    {"RUN", OPTION_ARGUMENTS, FIELD(runs), .help = "folders that train wrote, or that hold a controller.pt"},
+    {"RUN", OPTION_ARGUMENTS, FIELD(runs),
+     .help = "folders that train wrote, or that hold a controller.pt; with none, the baselines play alone"},
     {"ctrl", OPTION_TEXTS, FIELD(ctrl), .value = "FILE...", .help = "more runs, as controller.pt files"},
     {"episodes", OPTION_INT, FIELD(episodes), .fallback = "150", .min = 1, .max = MAX_EVAL_EPISODES,
      .help = "episodes in the main split"},
@@ -145,8 +146,8 @@ bool eval_within(const struct invocation *caller, int argc, const char *const *a
 const struct command EVAL_COMMAND = {
     .name = "eval",
     .summary = "compare runs on the same episodes, beside the baselines",
-    .example = "mpirun -np 4 ctrlES eval runs/a runs/b --out runs/compared\n"
-               "mpirun -np 4 ctrlES eval runs/a --episodes 3000 --seed-base 20000 --traces 5",
+    .example = "mpirun -np 4 ctrlES eval runs/first runs/cool --out runs/compared\n"
+               "mpirun -np 4 ctrlES eval runs/first --episodes 3000 --seed-base 20000 --traces 5",
     .out = "the folder for eval.h5, summary.md and report.html [a new one under runs/]",
     .settings_size = sizeof(struct eval_settings),
     .declare = declare,

@@ -113,7 +113,7 @@ static bool run(const struct invocation *call, void *settings, struct error *err
 const struct command INFO_COMMAND = {
     .name = "info",
     .summary = "show what a file holds, and the command that made it",
-    .example = "ctrlES info runs/first/run.h5\nctrlES info rnn.pt",
+    .example = "ctrlES info\nctrlES info runs/first/run.h5",
     .alone = true,
     .settings_size = sizeof(struct texts),
     .declare = declare,

@@ -23,9 +23,10 @@ static const struct option_row OPTIONS[] = {
      .help = "runs of each setting; a higher number extends a finished study"},
     {"model", OPTION_TEXT, FIELD(model), .value = "FILE",
      .help = "a box-v2 model that was learned with the consistency loss, to save learning it"},
-    {"episodes", OPTION_INT, FIELD(episodes), .min = 1, .max = MAX_EVAL_EPISODES, .help = "as in eval [150]"},
+    {"episodes", OPTION_INT, FIELD(episodes), .min = 1, .max = MAX_EVAL_EPISODES,
+     .help = "episodes in the evaluation's main split [150]"},
     {"holdout-episodes", OPTION_INT, FIELD(holdout_episodes), .min = 1, .max = MAX_EVAL_EPISODES,
-     .help = "as in eval [60]"},
+     .help = "episodes with the masses that were held out [60]"},
     {"seed-base", OPTION_INT, FIELD(seed_base), .max = MAX_EVAL_SEED_BASE,
      .help = "the first seed of both splits [5000 and 6000]"},
     {"no-gifs", OPTION_FLAG, FIELD(no_gifs), .help = "leave the animations out of the report"},
@@ -263,8 +264,9 @@ static void declare(struct options *options, void *settings)
 
 const struct command STUDY_COMMAND = {
     .name = "study",
-    .summary = "run the whole experiment, over several seeds",
-    .example = "mpirun -np 4 ctrlES study --seeds 5 --out runs/study",
+    .summary = "repeat the published study: learn its models, train and compare its settings",
+    .example = "mpirun -np 4 ctrlES study --quick --seeds 1 --out runs/trial\n"
+               "mpirun -np 4 ctrlES study --seeds 5 --out runs/study",
     .out = "the folder for its models, runs and report; what is finished there is skipped [runs/study]",
     .settings_size = sizeof(struct study_settings),
     .declare = declare,

@@ -132,7 +132,7 @@ const struct command TRAIN_COMMAND = {
     .name = "train",
     .summary = "evolve a controller, evaluate it, write its report",
     .example = "mpirun -np 4 ctrlES --out runs/first\n"
-               "mpirun -np 4 ctrlES --model mine.h5 --temperature 0.5 --seed 3 --out runs/cool",
+               "mpirun -np 4 ctrlES --temperature 0.5 --seed 3 --out runs/cool",
     .out = "the run's folder; one that holds this run already is carried on [a new one under runs/]",
     .settings_size = sizeof(struct train_settings),
     .declare = train_declare,
