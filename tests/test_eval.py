@@ -1,5 +1,6 @@
 """ctrlES eval: its files, its names, and the worlds that it plays."""
 
+import html
 import re
 import shutil
 import subprocess
@@ -97,12 +98,15 @@ def test_names_stay_text_and_stay_apart(ctrles: Program, folder: Path) -> None:
     paths = [ODD_NAME, "x/oracle", "x/é r", "y/é r.best_real"]
     for path in paths:
         shutil.copytree(folder / "a/seed1", ctrles.folder / path)
-    shown = ctrles("eval", *paths, "--episodes", 2, "--holdout-episodes", 0, "--steps", 9, "--out", "out").stdout
+    seen = ["--mass-holdout", 0.6, 0.7, "--holdout-episodes", 1]  # so that the split's description names the runs
+    shown = ctrles("eval", *paths, *seen, "--episodes", 2, "--steps", 9, "--out", "out").stdout
     assert table(ctrles.folder / "out", "policies").query("kind == 'final'").policy.tolist() == paths
     assert f" {ODD_NAME} " in shown
     markdown = (ctrles.folder / "out/summary.md").read_text()
     assert r'| \<b\>\&"x\|y |' in markdown
     assert "<b>" not in markdown
+    assert f"new to {ODD_NAME}" in html.unescape(page := (ctrles.folder / "out/report.html").read_text())
+    assert ODD_NAME not in page
     assert "twice" in ctrles.refuses("eval", "x/oracle", "x/../x/oracle/")
 
 
