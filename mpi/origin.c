@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define ABOUT "the world that V and M were learned in; empty if it is not known"
+
 bool origin_leave(struct bundle *model, const struct world_choice *world, struct error *err)
 {
     struct bundle before = {0};
@@ -11,12 +13,23 @@ bool origin_leave(struct bundle *model, const struct world_choice *world, struct
     worlds_store(model, world);
     if (!bundle_find(model, ORIGIN_GROUP "name") && !models_agree(&before, model, "world/")) {
         bundle_copy(model, ORIGIN_GROUP, &before, "world/");
-        bundle_add_text(model, ORIGIN_GROUP "name", bundle_text(&before, "world/name", ""),
-                        "the world that V and M were learned in; empty if it is not known");
+        bundle_add_text(model, ORIGIN_GROUP "name", bundle_text(&before, "world/name", ""), ABOUT);
     }
     bool ok = arena_check(&before.arena, err) && arena_check(&model->arena, err);
     bundle_free(&before);
     return ok;
+}
+
+void origin_mix(struct bundle *model, const struct world_choice *world, const struct bundle *source)
+{
+    struct world_choice other = origin_of(source);
+    struct bundle ours = {0}, theirs = {0};
+    worlds_store(&ours, world);
+    worlds_store(&theirs, &other);
+    if (bundle_find(source, "world/name") && !models_agree(&ours, &theirs, "world/"))
+        bundle_add_text(model, ORIGIN_GROUP "name", "", ABOUT);
+    bundle_free(&ours);
+    bundle_free(&theirs);
 }
 
 struct world_choice origin_of(const struct bundle *model)

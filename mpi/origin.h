@@ -8,6 +8,10 @@
 /* Makes `world` the model's /world. The first world that another replaces is kept at ORIGIN_GROUP. */
 bool origin_leave(struct bundle *model, const struct world_choice *world, struct error *err);
 
+/* For a model learned in `world` from the V or the episodes of `source`. If that names another world as its own, the
+ * model has no one origin, and says that it is not known. */
+void origin_mix(struct bundle *model, const struct world_choice *world, const struct bundle *source);
+
 /* Of kind WORLD_NONE if the model does not say. */
 struct world_choice origin_of(const struct bundle *model);
 

@@ -125,6 +125,15 @@ def test_a_given_v_is_kept_with_its_world_on_any_number_of_ranks(ctrles: Program
     ours = ctrles.folder / "é a/m.h5"
     np.testing.assert_equal(arrays(ours, ["vae", "pool", "world"]), arrays(learned, ["vae", "pool", "world"]))
     assert set(follow(arrays(ours))[1]) == {"reward", "hit"}
+    with h5py.File(ours) as f:
+        assert "training/world" not in f
+
+
+def test_a_band_that_v_saw_is_not_recorded_as_new(ctrles: Program, learned: Path) -> None:
+    command = ["learn", "--episodes", 120, "--steps", 40, *M, "--vae", learned]
+    ctrles(*command, "--mass-holdout", 0.5, 0.7, "--out", "m.h5")
+    with h5py.File(ctrles.folder / "m.h5") as mixed, h5py.File(learned) as pure:
+        assert mixed["training/world/name"][()] == b"" and "training/world" not in pure
 
 
 def test_stops_and_a_kill_change_no_bit(ctrles: Program, learned: Path) -> None:

@@ -4,6 +4,7 @@
 #include "kernels/base/sizes.h"
 #include "mpi/idle.h"
 #include "mpi/imports/imports.h"
+#include "mpi/origin.h"
 #include "mpi/stop.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ static const struct option_row DATA_OPTIONS[] = {
      .help = "steps in an episode, at most"},
     {"policy", OPTION_TEXT, FIELD(policy), .value = "RUN",
      .help = "play two episodes in three with this run's controller"},
-    {"data", OPTION_TEXTS, FIELD(data), .value = "DIR...",
+    {"data", OPTION_TEXTS, FIELD(data), .value = "FOLDER...",
      .help = "learn from folders of .npy files instead of playing"},
     {"pool", OPTION_INT, FIELD(pool), .fallback = "128", .min = 1, .max = 1e6,
      .help = "episodes kept in the model for dreams to start from"},
@@ -87,7 +88,8 @@ static bool read_vae(struct learner *l, struct error *err)
     const char *path = l->settings->vae;
     struct vae v;
     return imports_vae(&v, &l->model, path, err) &&
-           (!store_is_hdf5(path) || store_read_part(&l->vae_world, NULL, path, STORE_MODEL, "world/", err));
+           (!store_is_hdf5(path) || (store_read_part(&l->vae_world, NULL, path, STORE_MODEL, "world/", err) &&
+                                     store_read_part(&l->vae_world, NULL, path, STORE_MODEL, ORIGIN_GROUP, err)));
 }
 
 /* Rank 0 reads --vae and --policy for all. */
@@ -114,6 +116,7 @@ static bool open_folders(struct learner *l, struct error *err)
     l->folders = arena_take(&l->arena, struct data_folder, s->data.count);
     bool ok = arena_check(&l->arena, err) && imports_data(l->folders, &meta, s->data, err) &&
               worlds_choose(&l->choice, &s->world, &meta, err);
+    origin_mix(&l->model, &l->choice, &meta);
     bundle_free(&meta);
     s->steps = 0;
     for (size_t i = 0; ok && i < s->data.count; i++) {
@@ -180,6 +183,7 @@ static bool prepare(struct learner *l, struct error *err)
         return false;
     if (l->settings->data.count ? open_folders(l, err) : open_world(l, err)) {
         settle(l);
+        origin_mix(&l->model, &l->choice, &l->vae_world);
         if (fits(l, err) && l->folders)
             learn_read_folders(l, err);
     }

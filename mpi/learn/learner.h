@@ -31,7 +31,7 @@ struct learner {
     struct world *world;         /* NULL with --data */
     struct data_folder *folders; /* [settings->data.count] */
     struct bundle policy;        /* the model and the controller of --policy */
-    struct bundle vae_world;     /* the /world of --vae, if it has one */
+    struct bundle vae_world;     /* the /world of --vae and its origin, if it has them */
     struct bundle resumed;       /* the checkpoint that this run began from, if any */
     struct bundle model;         /* the model file, as far as it has got */
     struct dataset sets[SETS];
