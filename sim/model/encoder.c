@@ -199,13 +199,13 @@ static void later_layer(struct encoder *e, size_t layer, size_t frames)
     clear(from, frames);
 }
 
-void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n)
+void encoder_run_picked(struct encoder *e, float *out, const uint8_t *frames, const size_t *indices, size_t n)
 {
     struct map *latent = &e->maps[VAE_LAYERS];
-    while (n > 0) {
+    for (size_t next = 0; next < n;) {
         size_t batch = 0;
-        for (; n > 0 && batch < BATCH_FRAMES && e->maps[0].count < BATCH_PLACES; batch++, n--, frames += FRAME_BYTES) {
-            find_changes(e, &e->masks[batch], frames);
+        for (; next < n && batch < BATCH_FRAMES && e->maps[0].count < BATCH_PLACES; batch++, next++) {
+            find_changes(e, &e->masks[batch], frames + (indices ? indices[next] : next) * FRAME_BYTES);
             first_layer(e, batch);
         }
         for (size_t layer = 1; layer <= VAE_LAYERS; layer++)
@@ -218,6 +218,11 @@ void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n)
         }
         clear(latent, batch);
     }
+}
+
+void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n)
+{
+    encoder_run_picked(e, out, frames, NULL, n);
 }
 
 static void pack(struct encoder *e, struct packed *to, struct matrix weights, size_t depth, size_t columns)

@@ -17,6 +17,9 @@ struct encoder *encoder_new(const struct vae *v, enum encoding encoding, const u
  * bits depend on that frame alone. */
 void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n);
 
+/* The same for the n frames at these indices; NULL takes the first n. */
+void encoder_run_picked(struct encoder *e, float *out, const uint8_t *frames, const size_t *indices, size_t n);
+
 /* A good backdrop for frames like these n: the median of each byte. */
 void encoder_backdrop(uint8_t *backdrop, const uint8_t *frames, size_t n);
 

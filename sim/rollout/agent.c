@@ -19,10 +19,12 @@ struct agent {
 
     const struct controller *controller;
     const float *params;
-    size_t episodes_each, n;
-    float *folded;      /* [WORLD_BATCH][controller_folded_size] */
-    float *z, *actions; /* a replay's, [WORLD_BATCH][...] */
-    uint8_t *frames;    /* [WORLD_BATCH][FRAME_BYTES] */
+    size_t episodes_each;
+    float *folded; /* [WORLD_BATCH][controller_folded_size], by episode */
+
+    /* Each episode of the batch that still runs has a row, here and in `memory`. */
+    size_t rows, episode_of[WORLD_BATCH];
+    float *z, *actions; /* [WORLD_BATCH][...] */
 };
 
 static struct agent *agent_of(struct policy *p)
@@ -30,38 +32,64 @@ static struct agent *agent_of(struct policy *p)
     return (struct agent *)((char *)p - offsetof(struct agent, policy));
 }
 
+static void start(struct agent *a, size_t first, size_t n, size_t episodes_each)
+{
+    a->rows = n;
+    memory_reset(a->memory, n);
+    for (size_t i = 0; i < n; i++) {
+        a->episode_of[i] = i;
+        controller_fold(a->folded + i * controller_folded_size(a->m), a->controller,
+                        a->params + (first + i) / episodes_each * controller_size(a->controller));
+    }
+}
+
+/* Sets every row's action, and its episode's logits. */
+static void decide(struct agent *a, float *logits)
+{
+    const struct mdnrnn *m = a->m;
+    for (size_t r = 0; r < a->rows; r++) {
+        size_t i = a->episode_of[r];
+        controller_act(a->actions + r * action_width(&m->actions), logits + i * m->actions.size, m, a->isa,
+                       a->folded + i * controller_folded_size(m), a->z + r * m->z, memory_h(a->memory, r));
+    }
+}
+
+static void remember(struct agent *a)
+{
+    if (a->controller->inputs != INPUTS_Z)
+        memory_step(a->memory, a->z, a->actions, a->rows);
+}
+
 static void begin(struct policy *p, const uint64_t *seeds, size_t first, size_t n)
 {
     (void)seeds;
-    struct agent *a = agent_of(p);
-    a->n = n;
-    memory_reset(a->memory, n);
-    for (size_t i = 0; i < n; i++)
-        controller_fold(a->folded + i * controller_folded_size(a->m), a->controller,
-                        a->params + (first + i) / a->episodes_each * controller_size(a->controller));
-}
-
-static void decide(struct agent *a, float *actions, float *logits, const float *z)
-{
-    const struct mdnrnn *m = a->m;
-    for (size_t i = 0; i < a->n; i++)
-        controller_act(actions + i * action_width(&m->actions), logits + i * m->actions.size, m, a->isa,
-                       a->folded + i * controller_folded_size(m), z + i * m->z, memory_h(a->memory, i));
-}
-
-static void remember(struct agent *a, const float *z, const float *actions)
-{
-    if (a->controller->inputs != INPUTS_Z)
-        memory_step(a->memory, z, actions, a->n);
+    start(agent_of(p), first, n, agent_of(p)->episodes_each);
 }
 
 static void act(struct policy *p, float *actions, float *logits, float *z, const uint8_t *frames, const float *states)
 {
     (void)states;
     struct agent *a = agent_of(p);
-    encoder_run(a->encoder, z, frames, a->n);
-    decide(a, actions, logits, z);
-    remember(a, z, actions);
+    size_t width = action_width(&a->m->actions), size = a->m->z;
+    encoder_run_picked(a->encoder, a->z, frames, a->episode_of, a->rows);
+    decide(a, logits);
+    remember(a);
+    for (size_t r = 0; r < a->rows; r++) {
+        memcpy(actions + a->episode_of[r] * width, a->actions + r * width, width * sizeof(float));
+        memcpy(z + a->episode_of[r] * size, a->z + r * size, size * sizeof(float));
+    }
+}
+
+/* The last row takes the episode's place. */
+static void end(struct policy *p, size_t episode)
+{
+    struct agent *a = agent_of(p);
+    for (size_t r = 0; r < a->rows; r++) {
+        if (a->episode_of[r] == episode) {
+            a->episode_of[r] = a->episode_of[--a->rows];
+            memory_copy(a->memory, r, a->rows);
+        }
+    }
 }
 
 struct policy *agent_policy(struct agent *a, const struct controller *c, const float *params, size_t episodes_each)
@@ -74,24 +102,21 @@ struct policy *agent_policy(struct agent *a, const struct controller *c, const f
 
 void agent_replay(struct agent *a, float *logits, const uint8_t *frames, const float *actions, size_t n, size_t steps)
 {
-    size_t width = action_width(&a->m->actions), episodes_each = a->episodes_each;
-    a->episodes_each = SIZE_MAX;
+    size_t width = action_width(&a->m->actions), shown[WORLD_BATCH];
     for (size_t first = 0; first < n; first += WORLD_BATCH) {
-        begin(&a->policy, NULL, 0, size_min(WORLD_BATCH, n - first));
+        start(a, 0, size_min(WORLD_BATCH, n - first), SIZE_MAX);
         for (size_t t = 0; t <= steps; t++) {
-            for (size_t i = 0; i < a->n; i++)
-                memcpy(a->frames + i * FRAME_BYTES, frames + ((first + i) * (steps + 1) + t) * FRAME_BYTES,
-                       FRAME_BYTES);
-            encoder_run(a->encoder, a->z, a->frames, a->n);
+            for (size_t r = 0; r < a->rows; r++)
+                shown[r] = (first + r) * (steps + 1) + t;
+            encoder_run_picked(a->encoder, a->z, frames, shown, a->rows);
             if (t == steps)
                 break;
-            for (size_t i = 0; i < a->n; i++)
-                memcpy(a->actions + i * width, actions + ((first + i) * steps + t) * width, width * sizeof(float));
-            remember(a, a->z, a->actions);
+            for (size_t r = 0; r < a->rows; r++)
+                memcpy(a->actions + r * width, actions + ((first + r) * steps + t) * width, width * sizeof(float));
+            remember(a);
         }
-        decide(a, a->actions, logits + first * a->m->actions.size, a->z);
+        decide(a, logits + first * a->m->actions.size);
     }
-    a->episodes_each = episodes_each;
 }
 
 static bool check_fit(const struct model *model, const struct world *world, struct error *err)
@@ -108,18 +133,26 @@ static bool check_fit(const struct model *model, const struct world *world, stru
 }
 
 /* A plain V has no background, so the first frames of some fixed episodes stand in for it. */
+static bool find_backdrop(uint8_t *backdrop, struct world *world, struct error *err)
+{
+    struct arena arena = {0};
+    uint8_t *frames = arena_bytes(&arena, WORLD_BATCH, FRAME_BYTES);
+    uint64_t seeds[WORLD_BATCH];
+    for (size_t i = 0; i < WORLD_BATCH; i++)
+        seeds[i] = i;
+    bool ok = arena_check(&arena, err) && world->reset(world, seeds, WORLD_BATCH, err) &&
+              world->observe(world, frames, NULL, err);
+    if (ok)
+        encoder_backdrop(backdrop, frames, WORLD_BATCH);
+    arena_free(&arena);
+    return ok;
+}
+
 static bool make_encoder(struct agent *a, const struct vae *v, struct world *world, struct error *err)
 {
     uint8_t backdrop[FRAME_BYTES];
-    if (!v->background) {
-        uint64_t seeds[WORLD_BATCH];
-        for (size_t i = 0; i < WORLD_BATCH; i++)
-            seeds[i] = i;
-        if (!world->reset(world, seeds, WORLD_BATCH, err) || !world->observe(world, a->frames, NULL, err))
-            return false;
-        encoder_backdrop(backdrop, a->frames, WORLD_BATCH);
-    }
-    a->encoder = encoder_new(v, ENCODE_MEANS, v->background ? NULL : backdrop, a->isa, err);
+    if (v->background || find_backdrop(backdrop, world, err))
+        a->encoder = encoder_new(v, ENCODE_MEANS, v->background ? NULL : backdrop, a->isa, err);
     return a->encoder;
 }
 
@@ -130,12 +163,11 @@ struct agent *agent_new(const struct model *model, struct world *world, enum isa
         return NULL;
     const struct mdnrnn *m = a->m = &model->rnn;
     a->isa = isa;
-    a->policy =
-        (struct policy){.needs_frames = true, .z = m->z, .n_logits = m->actions.size, .begin = begin, .act = act};
+    a->policy = (struct policy){
+        .needs_frames = true, .z = m->z, .n_logits = m->actions.size, .begin = begin, .act = act, .end = end};
     a->folded = arena_take(&a->arena, float, (WORLD_BATCH * controller_folded_size(m)));
     a->z = arena_take(&a->arena, float, (WORLD_BATCH * m->z));
     a->actions = arena_take(&a->arena, float, (WORLD_BATCH * m->actions.size));
-    a->frames = arena_bytes(&a->arena, WORLD_BATCH, FRAME_BYTES);
     if (arena_check(&a->arena, err) && make_encoder(a, &model->vae, world, err))
         a->memory = memory_new(m, PRECISION_FP32, isa, err);
     if (a->memory)

@@ -48,6 +48,8 @@ static bool play_batch(struct score *scores, struct batch *b, const struct trace
             rewards[i] = (float)b->rewards[i];
             scores[i].reward += b->rewards[i];
             scores[i].length += !b->ended[i];
+            if (ended[i] && !b->ended[i] && policy->end)
+                policy->end(policy, i);
         }
         record(trace->actions, b->steps, t, b->actions, action_width(&world->actions) * sizeof(float), b);
         record(trace->rewards, b->steps, t, rewards, sizeof(float), b);

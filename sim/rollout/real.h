@@ -12,6 +12,8 @@ struct policy {
     void (*begin)(struct policy *p, const uint64_t *seeds, size_t first, size_t n);
     /* actions [n][action_width], logits [n][n_logits], z [n][z]; frames and states as the world shows them */
     void (*act)(struct policy *p, float *actions, float *logits, float *z, const uint8_t *frames, const float *states);
+    /* Episode i of the batch has ended, so `act` may pass it over from now on. The function may be NULL. */
+    void (*end)(struct policy *p, size_t i);
 };
 
 /* What happened at each step of n episodes. Any array may be NULL. Steps past an episode's end are left as they were.

@@ -1,3 +1,4 @@
+#include "kernels/base/sizes.h"
 #include "sim/model/synthetic.h"
 #include "sim/rollout/agent.h"
 #include "sim/rollout/dream.h"
@@ -106,6 +107,7 @@ struct film {
     struct world world;
     uint64_t seeds[WORLD_BATCH];
     size_t n, t;
+    float last_actions[WORLD_BATCH];
 };
 
 static bool film_reset(struct world *w, const uint64_t *seeds, size_t n, struct error *err)
@@ -118,11 +120,14 @@ static bool film_reset(struct world *w, const uint64_t *seeds, size_t n, struct 
     return true;
 }
 
+/* A policy that went on working for an episode that has ended would go on changing its action. */
 static bool film_step(struct world *w, double *rewards, bool *ended, const float *actions, struct error *err)
 {
     (void)err;
     struct film *film = (struct film *)w;
     for (size_t i = 0; i < film->n; i++) {
+        assert_true(film->t < film->seeds[i] || actions[i] == film->last_actions[i]);
+        film->last_actions[i] = actions[i];
         rewards[i] = film->t < film->seeds[i] ? actions[i] : 0;
         ended[i] = film->t + 1 >= film->seeds[i];
     }
@@ -141,41 +146,53 @@ static bool film_observe(struct world *w, uint8_t *frames, float *states __attri
     return true;
 }
 
-/* The same reference as for the dream, so the two share their timing. */
-TEST(real_episodes_match_doubles_and_stop_at_their_ends)
+/* The same reference as for the dream, so the two share their timing. Returns the episode's reward. */
+static double check_episode(const struct rig *rig, const float *params, const uint8_t *frames, const float *latents,
+                            const float *logits, size_t length)
 {
-    enum { EPISODES = WORLD_BATCH + 4, EACH = EPISODES / CANDIDATES, SHOWN = EPISODES - 1 };
+    double z[2 * Z], h[HIDDEN] = {0}, c[HIDDEN] = {0}, exact[ACTIONS], total = 0;
+    for (size_t t = 0; t < length; t++) {
+        float action;
+        reference_encode(z, &rig->model.vae, frames + t * FRAME_BYTES);
+        reference_act(&action, exact, &rig->controller, params, z, h);
+        reference_step(h, c, &rig->model.rnn, z, &action);
+        total += action;
+        for (size_t i = 0; i < Z; i++)
+            assert_close(latents[t * Z + i], z[i], 1e-5);
+        for (size_t a = 0; a < ACTIONS; a++)
+            assert_close(logits[t * ACTIONS + a], exact[a], 1e-5);
+    }
+    return total;
+}
+
+/* In each batch, episodes end in no order, some together and some never. */
+TEST(real_episodes_match_doubles_and_cost_nothing_after_their_ends)
+{
+    enum { EPISODES = WORLD_BATCH + 4, EACH = EPISODES / CANDIDATES, REPLAYED = EPISODES - 1 };
     static uint8_t frames[EPISODES][STEPS + 1][FRAME_BYTES];
     struct rig rig;
     rig_up(&rig, false, INPUTS_ZH, 1);
     struct film film = {.world = {{.size = ACTIONS}, .reset = film_reset, .step = film_step, .observe = film_observe}};
     struct agent *agent = agent_new(&rig.model, &film.world, rig.isa, &rig.err);
     uint64_t seeds[EPISODES];
+    struct rng rng = rng_seeded(4);
     for (size_t e = 0; e < EPISODES; e++)
-        seeds[e] = e + 1;
-    float actions[EPISODES][STEPS], logits[EPISODES][STEPS][ACTIONS], replayed[ACTIONS];
+        seeds[e] = e == REPLAYED ? STEPS : 1 + rng_below(&rng, STEPS + 3);
+    float actions[EPISODES][STEPS], z[EPISODES][STEPS][Z], logits[EPISODES][STEPS][ACTIONS], replayed[ACTIONS];
     struct score scores[EPISODES];
-    struct trace trace = {.actions = actions[0], .logits = logits[0][0], .frames = frames[0][0]};
+    struct trace trace = {.actions = actions[0], .logits = logits[0][0], .z = z[0][0], .frames = frames[0][0]};
     assert_true(real_play(scores, &trace, &film.world, agent_policy(agent, &rig.controller, rig.params, EACH), seeds,
                           EPISODES, STEPS, &rig.err));
-    for (size_t e = 0; e < EPISODES; e++)
-        assert_int_equal(scores[e].length, e < STEPS ? e + 1 : STEPS);
-
-    const float *params = rig.params + SHOWN / EACH * controller_size(&rig.controller);
-    double z[2 * Z], h[HIDDEN] = {0}, c[HIDDEN] = {0}, exact[ACTIONS], total = 0;
-    for (size_t t = 0; t < STEPS; t++) {
-        float action;
-        reference_encode(z, &rig.model.vae, frames[SHOWN][t]);
-        reference_act(&action, exact, &rig.controller, params, z, h);
-        reference_step(h, c, &rig.model.rnn, z, &action);
-        total += action;
-        for (size_t a = 0; a < ACTIONS; a++)
-            assert_close(logits[SHOWN][t][a], exact[a], 1e-5);
+    size_t size = controller_size(&rig.controller);
+    for (size_t e = 0; e < EPISODES; e++) {
+        assert_int_equal(scores[e].length, size_min(seeds[e], STEPS));
+        double reward =
+            check_episode(&rig, rig.params + e / EACH * size, frames[e][0], z[e][0], logits[e][0], scores[e].length);
+        assert_close(scores[e].reward, reward, 0);
     }
-    assert_close(scores[SHOWN].reward, total, 0);
-    agent_policy(agent, &rig.controller, params, 1);
-    agent_replay(agent, replayed, frames[SHOWN][0], actions[SHOWN], 1, STEPS - 1);
-    assert_memory_equal(replayed, logits[SHOWN][STEPS - 1], sizeof replayed);
+    agent_policy(agent, &rig.controller, rig.params + REPLAYED / EACH * size, 1);
+    agent_replay(agent, replayed, frames[REPLAYED][0], actions[REPLAYED], 1, STEPS - 1);
+    assert_memory_equal(replayed, logits[REPLAYED][STEPS - 1], sizeof replayed);
     agent_free(agent);
     bundle_free(&rig.bundle);
 }
@@ -261,7 +278,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dreams_match_doubles),
         cmocka_unit_test(a_return_does_not_depend_on_the_split_or_on_rows_that_end),
-        cmocka_unit_test(real_episodes_match_doubles_and_stop_at_their_ends),
+        cmocka_unit_test(real_episodes_match_doubles_and_cost_nothing_after_their_ends),
         cmocka_unit_test(feature_statistics_match_doubles),
         cmocka_unit_test(the_pin_learns_a_quadratic_and_holds_a_dream_to_it),
         cmocka_unit_test(outlying_weights_rule_out_the_quantised_dream),
