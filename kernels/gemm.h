@@ -1,9 +1,8 @@
 /* Float matrix products. A row of the result has the same bits whatever rows stand beside it. */
 #pragma once
 
+#include "kernels/base/arena.h"
 #include "kernels/simd/isa.h"
-
-#include <stddef.h>
 
 /* Element (i, j) is data[i * row_step + j * column_step], so a transpose swaps the steps. */
 struct matrix {
@@ -34,3 +33,20 @@ struct gemm_kernels {
 };
 
 ISA_DISPATCH(gemm_kernels)
+
+/* Room for a packed matrix in `arena`, which the caller checks. */
+static inline struct packed gemm_take(const struct gemm_kernels *gemm, struct arena *arena, size_t depth,
+                                      size_t columns)
+{
+    return (struct packed){arena_take(arena, float, gemm->packed_floats(depth, columns)), depth, columns};
+}
+
+/* The same, filled from b [depth][columns]. */
+static inline struct packed gemm_take_packed(const struct gemm_kernels *gemm, struct arena *arena, struct matrix b,
+                                             size_t depth, size_t columns)
+{
+    struct packed packed = gemm_take(gemm, arena, depth, columns);
+    if (packed.data)
+        gemm->pack(&packed, b);
+    return packed;
+}

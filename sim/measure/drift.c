@@ -118,7 +118,7 @@ static void compare(double *sums, const uint8_t *frame, const struct box *box, s
 {
     memset(sums, 0, DRIFT_SUMS * sizeof *sums);
     pairs_add(sums, log(truth.mass), reading_log_mass(frame));
-    if (box->kind == BOX_OCCLUDED && fabs(truth.ball_y - BOX_SCREEN_Y) <= BOX_SCREEN_HALF)
+    if (box_hides_ball(box, truth.ball_y))
         return;
     double x, y;
     reading_position(&x, &y, frame);

@@ -225,13 +225,6 @@ void encoder_run(struct encoder *e, float *out, const uint8_t *frames, size_t n)
     encoder_run_picked(e, out, frames, NULL, n);
 }
 
-static void pack(struct encoder *e, struct packed *to, struct matrix weights, size_t depth, size_t columns)
-{
-    *to = (struct packed){arena_take(&e->arena, float, e->gemm->packed_floats(depth, columns)), depth, columns};
-    if (to->data)
-        e->gemm->pack(to, weights);
-}
-
 /* Reorders each filter as a patch is laid out, and makes it take pixels from 0 to 255. */
 static void pack_first(struct encoder *e, const float *weight)
 {
@@ -239,7 +232,8 @@ static void pack_first(struct encoder *e, const float *weight)
     for (size_t out = 0; out < map->channels; out++)
         for (size_t i = 0; i < PATCH; i++)
             e->patches[out][i] = weight[out * PATCH + i % 3 * TAPS + i / 3] / 255;
-    pack(e, &map->weights[0], (struct matrix){e->patches[0], 1, PATCH}, PATCH, map->channels);
+    map->weights[0] =
+        gemm_take_packed(e->gemm, &e->arena, (struct matrix){e->patches[0], 1, PATCH}, PATCH, map->channels);
 }
 
 static struct layer layer_of(const struct vae *v, size_t layer)
@@ -261,7 +255,8 @@ static void make_map(struct encoder *e, size_t layer, const struct vae *v)
     if (layer == 0)
         pack_first(e, weight);
     for (size_t t = 0; layer > 0 && t < TAPS; t++)
-        pack(e, &map->weights[t], (struct matrix){weight + t, TAPS, in * TAPS}, in, map->channels);
+        map->weights[t] =
+            gemm_take_packed(e->gemm, &e->arena, (struct matrix){weight + t, TAPS, in * TAPS}, in, map->channels);
 }
 
 /* Runs the backdrop as a frame that differs everywhere from bases of zero, and makes each layer's sums its base. */

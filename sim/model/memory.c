@@ -51,16 +51,8 @@ static void take_rows(float **rows, struct arena *arena, size_t width)
         rows[r] = all + r * stride;
 }
 
-/* This and the next take weights [columns][depth]. */
-static struct packed pack_exact(struct memory *mem, const float *weights, size_t depth, size_t columns)
-{
-    struct packed p = {arena_take(&mem->arena, float, mem->gemm->packed_floats(depth, columns)), depth, columns};
-    if (p.data)
-        mem->gemm->pack(&p, (struct matrix){weights, 1, depth});
-    return p;
-}
-
-/* What rounding takes from each output at the typical h goes into each of the biases [n_biases][columns]. */
+/* From weights [columns][hidden]. What rounding takes from each output at the typical h goes into each of the biases
+ * [n_biases][columns]. */
 static struct quantised pack_rounded(struct memory *mem, float *biases, size_t n_biases, const float *weights,
                                      size_t columns)
 {
@@ -100,7 +92,7 @@ static void pack_block(struct memory *mem, struct block *block, size_t first_uni
             block->bias[a * BLOCK_GATES + column] =
                 m->input.bias[row] + m->recurrent.bias[row] + (m->actions.low ? 0 : input[m->z + a]);
     }
-    block->input = pack_exact(mem, scratch, depth, BLOCK_GATES);
+    block->input = gemm_take_packed(mem->gemm, &mem->arena, (struct matrix){scratch, 1, depth}, depth, BLOCK_GATES);
     if (mem->quant)
         block->recurrent = pack_rounded(mem, block->bias, choices, recurrent, BLOCK_GATES);
 }
@@ -129,7 +121,8 @@ static struct readout pack_readout(struct memory *mem, struct gathered *rows)
     if (mem->quant)
         r.rounded = pack_rounded(mem, r.bias, 1, rows->layer.weight, columns);
     else
-        r.exact = pack_exact(mem, rows->layer.weight, rows->depth, columns);
+        r.exact = gemm_take_packed(mem->gemm, &mem->arena, (struct matrix){rows->layer.weight, 1, rows->depth},
+                                   rows->depth, columns);
     rows->count = 0;
     return r;
 }

@@ -53,11 +53,6 @@ static size_t row_step(size_t floats)
     return (size_groups(floats, LINE) | 1) * LINE;
 }
 
-static struct packed take_packed(struct arena *arena, const struct gemm_kernels *gemm, size_t depth, size_t columns)
-{
-    return (struct packed){arena_take(arena, float, gemm->packed_floats(depth, columns)), depth, columns};
-}
-
 void stage_take(struct stage *s, struct arena *arena, enum stage_kind kind, const struct mdnrnn *m, size_t rows,
                 enum isa isa)
 {
@@ -71,9 +66,9 @@ void stage_take(struct stage *s, struct arena *arena, enum stage_kind kind, cons
     s->weights = arena_take(arena, float, s->outputs * s->x_step);
     s->gradient = arena_take(arena, float, s->inputs * s->y_step);
     s->x_block = arena_take(arena, float, s->inputs *BLOCK_STEP);
-    s->y_block = take_packed(arena, s->gemm, BLOCK_ROWS, BLOCK_COLUMNS).data;
-    s->forward = take_packed(arena, s->gemm, s->inputs, s->outputs);
-    s->backward = take_packed(arena, s->gemm, s->outputs, m->hidden);
+    s->y_block = gemm_take(s->gemm, arena, BLOCK_ROWS, BLOCK_COLUMNS).data;
+    s->forward = gemm_take(s->gemm, arena, s->inputs, s->outputs);
+    s->backward = gemm_take(s->gemm, arena, s->outputs, m->hidden);
 }
 
 void stage_load(struct stage *s, const struct mdnrnn *m)

@@ -75,12 +75,12 @@ struct pin *pin_fit(struct arena *arena, const struct pool *pool, size_t z, enum
     double *weights = arena_take(&scratch, double, n), *gram = arena_take(&scratch, double, (n * n));
     double *chunk = arena_take(&scratch, double, (CHUNK * n));
     struct pin *pin = arena_take(arena, struct pin, 1);
-    float *square = arena_take(arena, float, gemm_kernels(isa)->packed_floats(z, z));
+    struct packed square = gemm_take(gemm_kernels(isa), arena, z, z);
     bool ok = arena_check(&scratch, err) && arena_check(arena, err);
     if (ok && !regress(weights, gram, chunk, pool, z))
         ok = error_input(err, "the start pool's latents are too large to fit a probe on; leave out --pin-mass");
     if (ok) {
-        *pin = (struct pin){.gemm = gemm_kernels(isa), .z = z, .square = {square, z, z}};
+        *pin = (struct pin){.gemm = gemm_kernels(isa), .z = z, .square = square};
         take_weights(pin, weights);
     }
     arena_free(&scratch);

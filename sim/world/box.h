@@ -4,6 +4,8 @@
 #include "kernels/base/bundle.h"
 #include "kernels/base/world.h"
 
+#include <math.h>
+
 #define BOX_SPEED 0.022 /* of a ball of mass 1, per frame */
 #define BOX_PADDLE_HEIGHT 0.045
 #define BOX_MASS_LOW 0.5
@@ -69,6 +71,12 @@ static inline size_t box_state_size(const struct box *box)
 static inline float box_mass(const struct box *box, const float *state)
 {
     return box->kind == BOX_V2 ? state[BOX_MASS] : 1;
+}
+
+/* At most half of the ball shows exactly when its centre is behind the screen. */
+static inline bool box_hides_ball(const struct box *box, double ball_y)
+{
+    return box->kind == BOX_OCCLUDED && fabs(ball_y - BOX_SCREEN_Y) <= BOX_SCREEN_HALF;
 }
 
 /* The ball's colour at masses of 0.5, 1 and 2. In between it is linear in ln mass. */

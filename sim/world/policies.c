@@ -22,12 +22,6 @@ static float oracle(const struct box *box, const float *state)
     return fabs(error) < box->paddle_width / 4 ? BOX_STAY : error > 0 ? BOX_RIGHT : BOX_LEFT;
 }
 
-/* At most half of the ball shows exactly when its centre is behind the screen. */
-static bool mostly_hidden(const struct box *box, const float *state)
-{
-    return box->kind == BOX_OCCLUDED && fabs(state[BOX_BALL_Y] - BOX_SCREEN_Y) <= BOX_SCREEN_HALF;
-}
-
 /* Gives the held action by drawing it again, so that a hold need not store an action of any width. */
 static void hold_on(float *action, struct hold *h, const struct rule_policy *p)
 {
@@ -55,7 +49,8 @@ static void act(struct policy *policy, float *actions, float *logits, float *z, 
                 continue;
         }
         const float *state = states + i * p->world->state_size;
-        bool stays = p->rule == RULE_STAY || (p->rule == RULE_WAIT_AND_SEE && mostly_hidden(p->box, state));
+        bool stays =
+            p->rule == RULE_STAY || (p->rule == RULE_WAIT_AND_SEE && box_hides_ball(p->box, state[BOX_BALL_Y]));
         actions[i] = stays ? BOX_STAY : oracle(p->box, state);
     }
 }

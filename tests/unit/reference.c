@@ -50,7 +50,7 @@ void reference_encode(double *out, const struct vae *v, const uint8_t *frame)
     arena_free(&arena);
 }
 
-static double sigmoid(double x)
+double reference_sigmoid(double x)
 {
     return 1 / (1 + exp(-x));
 }
@@ -67,9 +67,26 @@ void reference_step(double *h, double *c, const struct mdnrnn *m, const double *
         for (size_t g = 0; g < 4; g++)
             gate[g] = reference_linear(m->input, g * m->hidden + u, x, m->z + m->actions.size) +
                       reference_linear(m->recurrent, g * m->hidden + u, before, m->hidden);
-        c[u] = sigmoid(gate[1]) * c[u] + sigmoid(gate[0]) * tanh(gate[2]);
-        h[u] = sigmoid(gate[3]) * tanh(c[u]);
+        c[u] = reference_sigmoid(gate[1]) * c[u] + reference_sigmoid(gate[0]) * tanh(gate[2]);
+        h[u] = reference_sigmoid(gate[3]) * tanh(c[u]);
     }
+}
+
+double reference_mixture_nll(const double *row, const double *target, size_t components, size_t size)
+{
+    const double *mean = row + components, *logstd = mean + components * size;
+    double likelihood = 0, odds = 0;
+    for (size_t k = 0; k < components; k++) {
+        double density = 1;
+        for (size_t i = 0; i < size; i++) {
+            double deviation = exp(fmin(2, fmax(-7, logstd[k * size + i])));
+            double error = (target[i] - mean[k * size + i]) / deviation;
+            density *= exp(-error * error / 2) / (deviation * sqrt(2 * M_PI));
+        }
+        likelihood += exp(row[k]) * density;
+        odds += exp(row[k]);
+    }
+    return -log(likelihood / odds);
 }
 
 void reference_act(float *action, double *logits, const struct controller *c, const float *params, const double *z,

@@ -1,7 +1,7 @@
 #include "kernels/base/sizes.h"
 #include "sim/model/mdnrnn_train.h"
 #include "tests/unit/check.h"
-#include "tests/unit/exact_mixture.h"
+#include "tests/unit/reference.h"
 
 enum { MOST_HIDDEN = 20, MOST_OUTPUTS = 64 };
 
@@ -54,46 +54,14 @@ static struct problem draw_problem(struct mdnrnn m, size_t windows, size_t steps
     return p;
 }
 
-static double affine(struct layer layer, size_t output, const double *x, size_t n)
-{
-    double sum = layer.bias[output];
-    for (size_t i = 0; i < n; i++)
-        sum += layer.weight[output * n + i] * x[i];
-    return sum;
-}
-
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
-
-static void exact_step(double *h, double *c, const struct mdnrnn *m, const float *z, const float *action)
-{
-    double x[MOST_OUTPUTS] = {0}, gates[4 * MOST_HIDDEN] = {0};
-    size_t n = m->hidden;
-    for (size_t i = 0; i < m->z; i++)
-        x[i] = z[i];
-    if (m->actions.low)
-        for (size_t i = 0; i < m->actions.size; i++)
-            x[m->z + i] = action[i];
-    else
-        x[m->z + (size_t)*action] = 1;
-    for (size_t i = 0; i < 4 * n; i++)
-        gates[i] = affine(m->input, i, x, m->z + m->actions.size) + affine(m->recurrent, i, h, n);
-    for (size_t i = 0; i < n; i++) {
-        c[i] = sigmoid(gates[n + i]) * c[i] + sigmoid(gates[i]) * tanh(gates[2 * n + i]);
-        h[i] = sigmoid(gates[3 * n + i]) * tanh(c[i]);
-    }
-}
-
 static double exact_nll(const struct mdnrnn *m, const double *h, const float *z)
 {
     double row[MOST_OUTPUTS] = {0}, target[MOST_OUTPUTS] = {0};
     for (size_t i = 0; i < mdnrnn_mixture_size(m); i++)
-        row[i] = affine(m->mixture, i, h, m->hidden);
+        row[i] = reference_linear(m->mixture, i, h, m->hidden);
     for (size_t i = 0; i < m->z; i++)
         target[i] = (double)z[m->z + i] - (m->absolute ? 0 : z[i]);
-    return exact_mixture_nll(row, target, m->components, m->z);
+    return reference_mixture_nll(row, target, m->components, m->z);
 }
 
 static struct mdnrnn_loss exact_loss(const struct problem *p)
@@ -104,13 +72,17 @@ static struct mdnrnn_loss exact_loss(const struct problem *p)
         double h[MOST_HIDDEN] = {0}, c[MOST_HIDDEN] = {0};
         for (size_t t = 0, at = i * p->w.steps; t < (p->w.length ? p->w.length[i] : p->w.steps); t++, at++) {
             const float *z = p->w.z + (at + i) * m->z;
-            exact_step(h, c, m, z, p->w.actions + at * action_width(&m->actions));
+            double input[MOST_OUTPUTS] = {0};
+            for (size_t d = 0; d < m->z; d++)
+                input[d] = z[d];
+            reference_step(h, c, m, input, p->w.actions + at * action_width(&m->actions));
             loss.nll += exact_nll(m, h, z) / (double)p->steps;
             for (enum head k = 0; k < HEAD_COUNT; k++) {
                 if (!m->has_head[k])
                     continue;
-                double y = affine(m->head[k], 0, h, m->hidden), target = p->w.target[k][at];
-                double entropy = target == 1 ? -OBJECTIVE.positive[k] * log(sigmoid(y)) : -log(sigmoid(-y));
+                double y = reference_linear(m->head[k], 0, h, m->hidden), target = p->w.target[k][at];
+                double entropy =
+                    target == 1 ? -OBJECTIVE.positive[k] * log(reference_sigmoid(y)) : -log(reference_sigmoid(-y));
                 loss.head[k] += (k == HEAD_HIT || k == HEAD_DONE ? entropy : pow(y - target, 2)) / (double)p->steps;
             }
         }

@@ -1,6 +1,6 @@
 #include "kernels/mixture.h"
 #include "tests/unit/check.h"
-#include "tests/unit/exact_mixture.h"
+#include "tests/unit/reference.h"
 
 #include <string.h>
 
@@ -16,12 +16,12 @@ static void check_row(const float *row, const float *target, size_t components, 
         exact_target[i] = target[i];
     for (size_t i = 0; i < n; i++) {
         exact[i] = row[i] + 1e-7;
-        double above = exact_mixture_nll(exact, exact_target, components, size);
+        double above = reference_mixture_nll(exact, exact_target, components, size);
         exact[i] = row[i] - 1e-7;
-        slope[i] = (above - exact_mixture_nll(exact, exact_target, components, size)) / 2e-7;
+        slope[i] = (above - reference_mixture_nll(exact, exact_target, components, size)) / 2e-7;
         exact[i] = row[i];
     }
-    double loss = exact_mixture_nll(exact, exact_target, components, size);
+    double loss = reference_mixture_nll(exact, exact_target, components, size);
     FOR_EACH_ISA (isa) {
         float out[MOST] = {0}, scratch[MOST];
         memcpy(out, row, n * sizeof(float));

@@ -1,5 +1,5 @@
 /* Our V, M and C against outputs that PyTorch saved. With no arguments, those of tests/fixtures/study.
- * tests/test_pytorch.py passes others: "outputs MODEL.h5 EXPECTED.pt", or "tensors EXPECTED.h5 FILE.pt". */
+ * tests/test_models_page.py passes others: "outputs MODEL.h5 EXPECTED.pt", or "tensors EXPECTED.h5 FILE.pt". */
 #include "tests/unit/check.h"
 
 #include "io/import/pt.h"

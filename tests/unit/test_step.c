@@ -1,12 +1,8 @@
 #include "kernels/step.h"
 #include "tests/unit/check.h"
+#include "tests/unit/reference.h"
 
 #include <string.h>
-
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
 
 TEST(cells_match_doubles_from_mild_gates_to_saturated_ones)
 {
@@ -23,10 +19,10 @@ TEST(cells_match_doubles_from_mild_gates_to_saturated_ones)
             for (size_t i = 0; i < (size_t)ROWS * BLOCK_UNITS; i++) {
                 size_t row = i / BLOCK_UNITS, unit = i % BLOCK_UNITS, at = row * STRIDE + unit;
                 float(*gate)[BLOCK_UNITS] = (float(*)[BLOCK_UNITS])(gates + row * BLOCK_GATES);
-                double cell =
-                    sigmoid(gate[1][unit]) * before[at] + sigmoid(gate[0][unit]) * tanh((double)gate[2][unit]);
+                double cell = reference_sigmoid(gate[1][unit]) * before[at] +
+                              reference_sigmoid(gate[0][unit]) * tanh((double)gate[2][unit]);
                 assert_close(c[at], cell, 1e-6 * (1 + fabs(cell)) + 1e-9 * scale);
-                assert_close(h[at], sigmoid(gate[3][unit]) * tanh((double)c[at]), 1e-6);
+                assert_close(h[at], reference_sigmoid(gate[3][unit]) * tanh((double)c[at]), 1e-6);
                 assert_close(h[at + BLOCK_UNITS], 0, 0);
             }
         }
