@@ -1,6 +1,6 @@
 # The plug-ins that test_plugin loads. The example sees the public header and nothing else.
 PLUGINS := $(BUILD)/tests/unit
-BOX_PLUGIN := tests/worlds/box_plugin.c sim/world/box.c sim/world/box_draw.c kernels/random.c $(wildcard kernels/base/*.c)
+BOX_PLUGIN := tests/worlds/box_plugin.c $(wildcard sim/world/box*.c) kernels/random.c $(wildcard kernels/base/*.c)
 
 $(PLUGINS)/test_plugin: | $(PLUGINS)/libcatch.so $(PLUGINS)/libbox.so
 

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "kernels/random.h"
-#include "kernels/simd/isa.h"
-#include "sim/model/mdnrnn.h"
+#include "sim/model/mdnrnn_packed.h"
 
 enum { MEMORY_ROWS = 48 };
-
-enum precision { PRECISION_FP32, PRECISION_INT8 };
 
 struct memory;
 
