@@ -3,7 +3,7 @@
 #include "kernels/base/sizes.h"
 #include "kernels/lstm_train.h"
 #include "kernels/mixture.h"
-#include "sim/model/stage.h"
+#include "sim/model/fused.h"
 
 #include <assert.h>
 #include <math.h>
@@ -18,7 +18,7 @@ struct mdnrnn_trainer {
     const struct mdnrnn *m;
     struct mdnrnn_objective objective;
     enum isa isa;
-    struct stage gates, readout;
+    struct fused gates, readout;
     struct mixture mixture;
     size_t max_steps, steps;
     size_t window[GROUP];
@@ -57,8 +57,8 @@ struct mdnrnn_trainer *mdnrnn_trainer_new(const struct mdnrnn *m, const struct m
         return NULL;
     *t = (struct mdnrnn_trainer){t->arena, m, *objective, isa, .max_steps = max_steps};
     size_t rows = GROUP * max_steps;
-    stage_take(&t->gates, &t->arena, STAGE_GATES, m, rows, isa);
-    stage_take(&t->readout, &t->arena, STAGE_READOUT, m, rows, isa);
+    fused_take(&t->gates, &t->arena, FUSED_GATES, m, rows, isa);
+    fused_take(&t->readout, &t->arena, FUSED_READOUT, m, rows, isa);
     t->mixture = (struct mixture){m->components, m->z, MDN_LOGSTD_MIN, MDN_LOGSTD_MAX,
                                   arena_take(&t->arena, float, m->components)};
     t->first = arena_take(&t->arena, size_t, max_steps + 2);
@@ -137,14 +137,14 @@ static void run_forward(const struct mdnrnn_trainer *t, const struct windows *w)
     for (size_t step = 0; step < t->steps; step++) {
         for (size_t i = 0; i < running(t, step); i++)
             fill_input(t, w, step, i);
-        stage_forward(&t->gates, t->first[step], running(t, step));
+        fused_forward(&t->gates, t->first[step], running(t, step));
         for (size_t i = 0, row = t->first[step]; i < running(t, step); i++, row++) {
             float *h = t->readout.x + row * t->readout.x_step, *gates = t->gates.y + row * t->gates.y_step;
             lstm_train_kernels(t->isa)->forward(h, t->cell + row * hidden, gates, cell_before(t, step, i), hidden);
             h[hidden] = 1;
         }
     }
-    stage_forward(&t->readout, 0, t->first[t->steps]);
+    fused_forward(&t->readout, 0, t->first[t->steps]);
 }
 
 /* Each returns a loss, and replaces the output by that loss's derivative. */
@@ -188,18 +188,18 @@ static void score(struct mdnrnn_loss *loss, const struct mdnrnn_trainer *t, cons
 static void run_backward(const struct mdnrnn_trainer *t)
 {
     size_t hidden = t->m->hidden, rows = t->first[t->steps];
-    stage_accumulate(&t->readout, rows);
-    stage_backward(&t->readout, t->d_h, NULL, 0, rows);
+    fused_accumulate(&t->readout, rows);
+    fused_backward(&t->readout, t->d_h, NULL, 0, rows);
     memset(t->d_cell, 0, GROUP * hidden * sizeof(float));
     for (size_t step = t->steps; step-- > 0;) {
         float *d_h = t->d_h + t->first[step] * hidden;
-        stage_backward(&t->gates, d_h, d_h, t->first[step + 1], running(t, step + 1));
+        fused_backward(&t->gates, d_h, d_h, t->first[step + 1], running(t, step + 1));
         for (size_t i = 0, row = t->first[step]; i < running(t, step); i++, row++)
             lstm_train_kernels(t->isa)->backward(t->gates.y + row * t->gates.y_step, t->d_cell + i * hidden,
                                                  d_h + i * hidden, t->cell + row * hidden, cell_before(t, step, i),
                                                  hidden);
     }
-    stage_accumulate(&t->gates, rows);
+    fused_accumulate(&t->gates, rows);
 }
 
 static void unload(float *gradient, const struct mdnrnn_trainer *t)
@@ -208,8 +208,8 @@ static void unload(float *gradient, const struct mdnrnn_trainer *t)
     struct weights list;
     mdnrnn_weights(&list, &view);
     weights_place(&list, gradient);
-    stage_unload(&t->gates, &view);
-    stage_unload(&t->readout, &view);
+    fused_unload(&t->gates, &view);
+    fused_unload(&t->readout, &view);
 }
 
 struct mdnrnn_loss mdnrnn_trainer_run(struct mdnrnn_trainer *t, float *gradient, const struct windows *share,
@@ -217,8 +217,8 @@ struct mdnrnn_loss mdnrnn_trainer_run(struct mdnrnn_trainer *t, float *gradient,
 {
     assert(share->steps <= t->max_steps);
     struct mdnrnn_loss loss = {0};
-    stage_load(&t->gates, t->m);
-    stage_load(&t->readout, t->m);
+    fused_load(&t->gates, t->m);
+    fused_load(&t->readout, t->m);
     for (size_t from = 0; from < share->count; from += GROUP) {
         lay_out(t, share, from, size_min(GROUP, share->count - from));
         run_forward(t, share);

@@ -1,17 +1,17 @@
 /* Several of M's tensors side by side as one matrix, so that training needs one product for all of them. M has two
- * stages: the gates, and the readout of the mixture and the heads. Both take h as their first inputs. */
+ * such layers: the gates, and the readout of the mixture and the heads. Both take h as their first inputs. */
 #pragma once
 
 #include "kernels/base/arena.h"
 #include "kernels/gemm.h"
 #include "sim/model/mdnrnn.h"
 
-enum stage_kind { STAGE_GATES, STAGE_READOUT };
+enum fused_kind { FUSED_GATES, FUSED_READOUT };
 
 /* A row of x is h, then for the gates z and the action, then a 1 for the biases. A row of y is the gates, or the
  * mixture and then each head that M has. */
-struct stage {
-    enum stage_kind kind;
+struct fused {
+    enum fused_kind kind;
     const struct gemm_kernels *gemm;
     size_t inputs, outputs, x_step, y_step;
     float *x, *y;    /* [rows][x_step], [rows][y_step] */
@@ -21,20 +21,20 @@ struct stage {
     struct packed forward, backward;
 };
 
-void stage_take(struct stage *s, struct arena *arena, enum stage_kind kind, const struct mdnrnn *m, size_t rows,
+void fused_take(struct fused *f, struct arena *arena, enum fused_kind kind, const struct mdnrnn *m, size_t rows,
                 enum isa isa);
 
 /* Takes M's present weights, and clears the gradient. */
-void stage_load(struct stage *s, const struct mdnrnn *m);
+void fused_load(struct fused *f, const struct mdnrnn *m);
 
 /* Fills n rows of y from those of x. */
-void stage_forward(const struct stage *s, size_t first, size_t n);
+void fused_forward(const struct fused *f, size_t first, size_t n);
 
 /* With gradients in n rows of y, sets d_h [n][hidden] to those of h plus `start`, which may be d_h or NULL. */
-void stage_backward(const struct stage *s, float *d_h, const float *start, size_t first, size_t n);
+void fused_backward(const struct fused *f, float *d_h, const float *start, size_t first, size_t n);
 
 /* With gradients in the first n rows of y, adds to those of the weights. */
-void stage_accumulate(const struct stage *s, size_t n);
+void fused_accumulate(const struct fused *f, size_t n);
 
 /* Writes the weights' gradients to the tensors of an M of the same sizes. */
-void stage_unload(const struct stage *s, const struct mdnrnn *gradient);
+void fused_unload(const struct fused *f, const struct mdnrnn *gradient);
