@@ -17,6 +17,9 @@ static unsigned vector_sets(void)
 {
     unsigned eax = 0, ebx, ecx, edx;
     __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx); /* older compilers have no name for AVX-VNNI */
+#ifdef NO_AVX_VNNI                                   /* the compiler could not build that set */
+    eax = 0;
+#endif
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
     return bit_if(avx2, ISA_AVX2) | bit_if(avx2 && (eax >> 4 & 1), ISA_AVX2_VNNI) | bit_if(avx512, ISA_AVX512) |
