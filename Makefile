@@ -1,4 +1,4 @@
-# Name MPICC, or any of BLAS_, HDF5_ and IO_ CFLAGS and LIBS, to use libraries that pkg-config does not know.
+# Name MPICC, or any of BLAS_, HDF5_, IO_ and CMOCKA_ CFLAGS and LIBS, to use libraries that pkg-config does not know.
 MPICC ?= mpicc
 CFLAGS ?= -O2 -g
 BUILD ?= build/release
@@ -9,30 +9,36 @@ LAUNCH = $(MPIRUN) --allow-run-as-root --oversubscribe -np $(RANKS)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 IN_PARALLEL = --no-print-directory $(if $(filter --jobserver%,$(MAKEFLAGS)),,-j$(JOBS))
 
-# The other goals wait for setup, and then get a make of their own, which sees what it installed.
-ifneq ($(filter setup,$(MAKECMDGOALS)),)
-AFTER_SETUP := $(filter-out setup,$(MAKECMDGOALS))
-.PHONY: $(MAKECMDGOALS)
-setup:
-	@sh .ci/setup $(or $(AFTER_SETUP),test)
-	$(if $(AFTER_SETUP),@$(MAKE) $(AFTER_SETUP))
-$(AFTER_SETUP): setup
+# Beside setup, clean, or a goal that starts a make of its own, goals take turns, each in a new make. So they see what
+# setup installed, and under -j no two makes write one file.
+OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+ifneq ($(filter setup $(if $(word 2,$(MAKECMDGOALS)),clean model run test),$(MAKECMDGOALS)),)
+.PHONY: $(MAKECMDGOALS) in-turn
+$(MAKECMDGOALS): in-turn
 	@:
+in-turn:
+	$(if $(filter setup,$(MAKECMDGOALS)),@sh .ci/setup $(or $(OTHER_GOALS),test))
+	@for goal in $(OTHER_GOALS); do $(MAKE) --no-print-directory $$goal || exit; done
 else
 
+# Homebrew keeps OpenBLAS and zlib off the usual paths. pkg-config leaves out the folders of LIBRARY_PATH, which modules
+# set, but they are needed at run time too.
 BREW := $(shell brew --prefix 2>/dev/null)
-PKG_CONFIG := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(if $(BREW),:$(BREW)/opt/openblas/lib/pkgconfig)" pkg-config
-includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1)))
-libraries = $(shell $(PKG_CONFIG) --libs $(1))
+KEGS := $(if $(BREW),:$(BREW)/opt/openblas/lib/pkgconfig:$(BREW)/opt/zlib/lib/pkgconfig)
+PKG_CONFIG := LIBRARY_PATH= PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(KEGS)" pkg-config
+missing = $(error Cannot find $(1). Run "make setup", or see docs/clusters.md)
+# Only the folders: OpenBLAS may ask for -fopenmp, which Apple's compiler refuses.
+includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(1) 2>/dev/null))
+libraries = $(foreach name,$(1),$(or $(shell $(PKG_CONFIG) --libs $(name) 2>/dev/null),$(call missing,$(name))))
 
-BLAS_PACKAGES = openblas $(shell $(PKG_CONFIG) --exists lapacke && echo lapacke)
+BLAS_PACKAGES = openblas $(shell $(PKG_CONFIG) --exists lapacke 2>/dev/null && echo lapacke)
 BLAS_CFLAGS ?= $(call includes,$(BLAS_PACKAGES))
 BLAS_LIBS ?= $(call libraries,$(BLAS_PACKAGES))
 HDF5_CFLAGS ?= $(call includes,hdf5)
 HDF5_LIBS ?= $(call libraries,hdf5)
 # giflib has no file for pkg-config. Its prefix is the system's, Homebrew's, or that of the other two.
-IO_CFLAGS ?= $(call includes,jansson libzip zlib) $(if $(BREW),-isystem $(BREW)/include)
-IO_LIBS ?= $(call libraries,jansson libzip zlib) $(if $(BREW),-L$(BREW)/lib) -lgif
+IO_CFLAGS ?= $(call includes,jansson libzip zlib) $(if $(BREW),-isystem $(BREW)/opt/giflib/include)
+IO_LIBS ?= $(call libraries,jansson libzip zlib) $(if $(BREW),-L$(BREW)/opt/giflib/lib) -lgif
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE -ffp-contract=off -fno-math-errno -I.
@@ -42,19 +48,24 @@ COMPILE = $(MPICC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 # Every folder of libraries is also searched at run time, so that nothing needs LD_LIBRARY_PATH.
 comma := ,
-with_rpath = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)))
-LIBS = $(call with_rpath,$(BLAS_LIBS) $(HDF5_LIBS) $(IO_LIBS)) -ldl -lm
+rpath = $(addprefix -Wl$(comma)-rpath$(comma),$(abspath $(1)))
+with_rpath = $(1) $(call rpath,$(patsubst -L%,%,$(filter -L%,$(subst -L ,-L,$(1)))))
+MPI_FOLDERS = $(shell $(MPICC) --showme:libdirs 2>/dev/null)
+LIBS = $(call with_rpath,$(BLAS_LIBS) $(HDF5_LIBS) $(IO_LIBS)) $(call rpath,$(MPI_FOLDERS)) -ldl -lm
 
 # Each kernels/NAME_vec.c is compiled once for every instruction set; kernels/simd/isa.h lists the same sets.
 MACHINE := $(shell $(MPICC) -dumpmachine 2>/dev/null)
 SETS := portable $(if $(filter x86_64%,$(MACHINE)),avx2 avx2_vnni avx512 avx512_vnni) \
 	$(if $(filter aarch64% arm64%,$(MACHINE)),neon neon_dot)
+if_known = $(shell $(MPICC) -Werror $(1) -E - </dev/null >/dev/null 2>&1 && echo $(1))
 FLAGS_avx2 := -mavx2 -mfma
-FLAGS_avx2_vnni := $(FLAGS_avx2) -mavxvnni
+# GCC before 11 lacks AVX-VNNI. The program then never chooses that set.
+FLAGS_avx2_vnni := $(FLAGS_avx2) $(call if_known,-mavxvnni)
+LANGUAGE += $(if $(filter -mavxvnni,$(FLAGS_avx2_vnni)),,-DNO_AVX_VNNI)
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw
 FLAGS_avx512_vnni := $(FLAGS_avx512) -mavx512vnni
 # On arm64, gcc's first scheduling pass makes the tiles spill. Clang has no such flag.
-FLAGS_neon := $(shell $(MPICC) -Werror -fno-schedule-insns -E - </dev/null >/dev/null 2>&1 && echo -fno-schedule-insns)
+FLAGS_neon := $(call if_known,-fno-schedule-insns)
 FLAGS_neon_dot := $(FLAGS_neon) -march=armv8.2-a+dotprod
 set_flags = $(FLAGS_$(1)) -DISA_SET=$(1) -DVEC_HEADER='"kernels/simd/$(firstword $(subst _, ,$(1))).h"'
 
@@ -63,33 +74,41 @@ VEC_SOURCES := $(filter %_vec.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_vec.c mpi/main.c,$(SOURCES))) \
 	$(foreach set,$(SETS),$(VEC_SOURCES:%.c=$(BUILD)/%.$(set).o))
 
-.PHONY: all model run bench install uninstall dist clean
+.PHONY: all model run bench install uninstall dist clean FORCE
 .DELETE_ON_ERROR:
 
 all: ctrlES
 
-ctrlES: $(BUILD)/ctrlES
-	rm -f $@ && cp $< $@
+# Compared, not dated, since the last copy may be from another BUILD.
+ctrlES: $(BUILD)/ctrlES FORCE
+	@cmp -s $< $@ || { rm -f $@ && cp $< $@; }
 
 $(BUILD)/ctrlES: $(BUILD)/mpi/main.o $(OBJECTS)
 	$(QUIETLY)$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/kernels/%.o: LIBRARY_CFLAGS = $(BLAS_CFLAGS)
-$(BUILD)/io/%.o: LIBRARY_CFLAGS = $(HDF5_CFLAGS) $(IO_CFLAGS)
+$(BUILD)/io/%.o: LIBRARY_CFLAGS = $(HDF5_CFLAGS) $(IO_CFLAGS) $(MODEL_CFLAGS)
 
 # Without its model the program still builds, and can learn one.
 MODEL := sim/model/box-v2.h5
-$(BUILD)/io/store/read.o: LIBRARY_CFLAGS += $(if $(wildcard $(MODEL)),-DBUILTIN_MODEL='"$(MODEL)"')
+MODEL_CFLAGS := $(if $(wildcard $(MODEL)),-DBUILTIN_MODEL='"$(MODEL)"')
 $(BUILD)/io/store/read.o: $(wildcard $(MODEL))
 $(BUILD)/io/worlds/gym.o: io/worlds/gym_helper.py
 $(BUILD)/io/report/page.o: io/report/page.css
 
-$(BUILD)/%.o: %.c
+# Changes only when the compiler or a flag does, and then all is rebuilt. The + keeps `make -n` and `make -q` truthful.
+$(BUILD)/flags: FORCE
+	+@$(if $(MACHINE),,$(call missing,a working $(MPICC)))mkdir -p $(@D); \
+	now=$$($(MPICC) --version | sed 1q; $(MPICC) --showme 2>/dev/null; echo $(COMPILE) $(LDFLAGS) $(LIBS) \
+		$(foreach set,$(SETS),$(FLAGS_$(set))) $(BLAS_CFLAGS) $(HDF5_CFLAGS) $(IO_CFLAGS) $(MODEL_CFLAGS)); \
+	[ "$$now" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$now" >$@
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(QUIETLY)$(COMPILE) $(LIBRARY_CFLAGS) -c -o $@ $<
 
 define SET_RULE
-$(BUILD)/%.$(1).o: %.c
+$(BUILD)/%.$(1).o: %.c $(BUILD)/flags
 	@mkdir -p $$(@D)
 	$$(QUIETLY)$$(COMPILE) $$(call set_flags,$(1)) -c -o $$@ $$<
 endef
@@ -105,15 +124,19 @@ run:
 	@$(MAKE) $(IN_PARALLEL) all
 	$(LAUNCH) ./ctrlES
 
-INSTALLED = $(DESTDIR)$(PREFIX)
+# zsh, the Mac's shell, leaves the ~ of PREFIX=~/.local as it is.
+FULL_PREFIX = $(PREFIX:~/%=$(HOME)/%)
+INSTALLED = $(DESTDIR)$(FULL_PREFIX)
 PLUGIN_HEADER := io/worlds/ctrles_world.h
 SLURM_FILES := $(wildcard slurm/*.sh)
 
 install: $(BUILD)/ctrlES
-	install -d "$(INSTALLED)/bin" "$(INSTALLED)/include" "$(INSTALLED)/share/ctrlES/slurm"
+	umask 022 && mkdir -p "$(INSTALLED)/bin" "$(INSTALLED)/include" "$(INSTALLED)/share/ctrlES/slurm"
 	install -m 755 $< "$(INSTALLED)/bin"
 	install -m 644 $(PLUGIN_HEADER) "$(INSTALLED)/include"
 	install -m 755 $(SLURM_FILES) "$(INSTALLED)/share/ctrlES/slurm"
+	program="$(FULL_PREFIX)/bin/ctrlES" awk '/^installed=$$/ { $$0 = $$0 "\"" ENVIRON["program"] "\"" } 1' slurm/run.sh \
+		>"$(INSTALLED)/share/ctrlES/slurm/run.sh"
 
 uninstall:
 	rm -f "$(INSTALLED)/bin/ctrlES" "$(INSTALLED)/include/$(notdir $(PLUGIN_HEADER))"

@@ -3,7 +3,7 @@
 #
 #   sbatch --nodes 4 --ntasks-per-node 32 --time 60 run.sh [COMMAND] [OPTION...]
 #
-# CTRLES           the program; by default ./ctrlES, or else the one on PATH
+# CTRLES           the program; by default ./ctrlES, or else the one installed with this script, or the one on PATH
 # CTRLES_LAUNCHER  what starts the ranks; by default "srun --mpi=pmix". Without PMIx, use "mpirun".
 #
 #SBATCH --job-name=ctrlES
@@ -33,15 +33,24 @@ learn) out=$out/model.h5 ;;
 bench | info) out= ;;
 esac
 for word; do
-    case $word in --out | --out=*) out= ;; esac
+    case $word in --out | --out=* | --help | --version) out= ;; esac
 done
 [ -z "$out" ] || set -- "$@" --out "$out"
 
-[ -x ./ctrlES ] && [ -f ./ctrlES ] && program=./ctrlES || program=ctrlES
+# Slurm runs a copy of this script, which cannot look beside itself, so `make install` fills in the next line.
+installed=
+program=ctrlES
+for path in "$installed" ./ctrlES; do
+    [[ -f $path && -x $path ]] && program=$path
+done
 read -r -a launcher <<<"${CTRLES_LAUNCHER:-srun --mpi=pmix}"
 
 # Left to itself, srun lets the other ranks wait for a dead one until the time limit. They normally all end together.
 export SLURM_WAIT=${SLURM_WAIT:-15}
+# At a site with KillOnBadExit, the first rank to exit with 75 would have the others killed, and the 75 would be lost.
+export SLURM_KILL_BAD_EXIT=0
+# Otherwise srun inherits sbatch's --export, and the ranks have no PATH.
+export SLURM_EXPORT_ENV=ALL
 
 # Slurm warns this script alone. Both srun and mpirun pass the signal on to every rank.
 "${launcher[@]}" "${CTRLES:-$program}" "$@" &

@@ -93,5 +93,8 @@ if ! array=$("${submit[@]}" --array="0-$((${#runs[@]} - 1))" "$run" --tasks "$ta
 fi
 array=${array%%;*}
 evaluation=$("${submit[@]}" --dependency="afterok:$array" --kill-on-invalid-dep=yes "$run" \
-    eval "${runs[@]}" "$@" --out "$out/eval")
+    eval "${runs[@]}" "$@" --out "$out/eval") || {
+    echo "sweep.sh: job $array trains the runs, but their evaluation was refused; run this again when it has ended" >&2
+    exit 1
+}
 echo "Job $array trains ${#runs[@]} runs. Then job ${evaluation%%;*} evaluates them, into $out/eval."

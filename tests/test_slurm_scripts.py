@@ -49,6 +49,17 @@ def test_options_pass_as_text_and_a_job_keeps_its_folder(site: Site) -> None:
     assert site.calls("sbatch")[0][1:] == ["-N", "2", str(ROOT / "slurm/run.sh"), "study", "--out", "a b"]
 
 
+def test_srun_ignores_a_sites_habits(site: Site) -> None:
+    site.tool("srun", "echo $SLURM_KILL_BAD_EXIT $SLURM_EXPORT_ENV $SLURM_WAIT")
+    assert site.run("run.sh", SLURM_JOB_ID="7", SLURM_KILL_BAD_EXIT="1", SLURM_EXPORT_ENV="NONE") == "0 ALL 15\n"
+
+
+def test_a_refused_evaluation_names_the_array_that_runs(site: Site) -> None:
+    site.tool("sbatch", "[[ $* == *--array* ]] && echo 41")
+    (site.folder / "sweep.txt").write_text("plain:\n")
+    assert "job 41 trains" in site.run("sweep.sh", "sweep.txt", "1", "out", status=1)
+
+
 @pytest.mark.parametrize(
     ("status", "restarts", "again"),
     [(0, 0, False), (1, 0, False), (2, 0, False), (75, 9, True), (75, 100, False), (137, 0, True), (137, 3, False)],

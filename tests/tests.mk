@@ -2,14 +2,16 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
-$(BUILD)/tests/%.o: LIBRARY_CFLAGS = $(call includes,cmocka)
+CMOCKA_CFLAGS ?= $(call includes,cmocka)
+CMOCKA_LIBS ?= $(call libraries,cmocka)
+$(BUILD)/tests/%.o: LIBRARY_CFLAGS = $(CMOCKA_CFLAGS)
 
 $(BUILD)/libctrlES.a: $(OBJECTS) $(UNIT_SUPPORT)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libctrlES.a
-	$(QUIETLY)$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(call with_rpath,$(call libraries,cmocka))
+	$(QUIETLY)$(MPICC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(call with_rpath,$(CMOCKA_LIBS))
 
 PYTHON ?= $(shell sh .ci/setup --python)
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -35,15 +37,17 @@ test-program: ctrlES $(BUILD)/tests/unit/test_fit
 test-slurm: ctrlES
 	$(PYTHON) -m pytest -q tests/checks/slurm_cluster.py
 
+test-arm64: ctrlES
 test-macos test-arm64:
 	+tests/checks/$(@:test-%=%).sh
-
-objects: $(BUILD)/mpi/main.o $(OBJECTS)
 
 files = $(sort $(shell find kernels sim io mpi tests slurm docs -name '$(1)'))
 PYTHON_FILES = $(call files,*.py)
 TIDY_STAMPS = $(patsubst %,build/tidy/%.ok,$(call files,*.c))
 TIDY_SET ?= $(word 2,$(SETS) portable)
+
+# Every source of the tree, compiled but not linked.
+objects: $(OBJECTS) $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_vec.c,$(call files,*.c)))
 
 lint:
 	@echo clang-format

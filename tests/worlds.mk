@@ -7,8 +7,9 @@ $(PLUGINS)/test_plugin: | $(PLUGINS)/libcatch.so $(PLUGINS)/libbox.so
 $(BUILD)/include/ctrles_world.h: $(PLUGIN_HEADER)
 	@mkdir -p $(@D) $(PLUGINS) && cp $< $@
 
-$(PLUGINS)/libcatch.so: docs/examples/catch.c $(BUILD)/include/ctrles_world.h
+$(PLUGINS)/libcatch.so: docs/examples/catch.c $(BUILD)/include/ctrles_world.h $(BUILD)/flags
 	$(MPICC) -std=c99 $(WARNINGS) $(CFLAGS) -shared -fPIC -I$(BUILD)/include -o $@ $<
 
-$(PLUGINS)/libbox.so: $(BOX_PLUGIN) $(BUILD)/include/ctrles_world.h $(wildcard sim/world/*.h kernels/base/*.h)
+$(PLUGINS)/libbox.so: $(BOX_PLUGIN) $(BUILD)/include/ctrles_world.h $(BUILD)/flags \
+		$(wildcard sim/world/*.h kernels/*.h kernels/base/*.h)
 	$(MPICC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -shared -fPIC -I$(BUILD)/include -o $@ $(BOX_PLUGIN) -lm

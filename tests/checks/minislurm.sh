@@ -34,6 +34,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
 KillWait=5
+KillOnBadExit=1
 END
     local port=17000
     for node; do

@@ -16,6 +16,7 @@ from conftest import PROGRAM, ROOT, Program
 MINISLURM = ROOT / "tests/checks/minislurm.sh"
 SMALL = "--popsize 8 --rollouts 2 --dream-steps 30 --real-eval-every 0 --inputs z".split()
 LONG = [*SMALL, "--generations", "1500", "--no-eval"]
+MPI_SETTINGS = "SLURM_CONF,OMPI_MCA_btl,OMPI_MCA_btl_tcp_if_include,OMPI_MCA_oob_tcp_if_include"
 
 
 class Cluster:
@@ -122,6 +123,19 @@ def test_a_sweep_ends_with_its_evaluation(cluster: Cluster) -> None:
     assert (cluster.folder / "my sweep/eval/eval.h5").exists(), cluster.logs()
     with h5py.File(cluster.folder / "my sweep/eval/eval.h5") as f:
         assert all(f"main/{name}/seed{seed}/return" in f for name in ("plain", "temperature_0.5") for seed in (0, 1))
+
+
+def test_an_installed_sweep_is_evaluated_after_its_requeues(cluster: Cluster) -> None:
+    prefix = cluster.folder / "my prefix"
+    subprocess.run(["make", "-s", "-C", ROOT, "install", f"PREFIX={prefix}"], check=True)
+    (cluster.folder / "sweep.txt").write_text("plain:\n")
+    train = [*SMALL, "--generations", 1500, "--max-minutes", 0.01]
+    evaluate = ["--episodes", 4, "--holdout-episodes", 2, "--no-gifs"]
+    sweep = [prefix / "share/ctrlES/slurm/sweep.sh", "sweep.txt", 2, "sweep", "--ntasks=2", f"--export={MPI_SETTINGS}"]
+    cluster(*sweep, "--", *train, "--", *evaluate)
+    cluster.drain()
+    assert "exit code 75" in cluster.logs()
+    assert (cluster.folder / "sweep/eval/eval.h5").exists(), cluster.logs()
 
 
 def test_a_rank_alone_in_a_large_job_says_so(cluster: Cluster) -> None:
