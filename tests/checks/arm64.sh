@@ -1,6 +1,6 @@
 #!/bin/bash
-# Builds the program for arm64, and runs a short whole job on four ranks under qemu. Needs Debian. Its arm64 libraries
-# are unpacked under build/, with an apt state of their own, so nothing is installed.
+# Builds the program for arm64, runs a short whole job on four ranks under qemu, and compares it with this machine's.
+# Needs Debian. Its arm64 libraries are unpacked under build/, with an apt state of their own, so nothing is installed.
 set -euo pipefail
 build=build/arm64
 root=$PWD/$build-root
@@ -33,19 +33,21 @@ make $build/ctrlES BUILD=$build MPICC="aarch64-linux-gnu-gcc --sysroot=$root" CF
 
 emulated=(qemu-aarch64 -cpu neoverse-n1 -L "$root" -U OPENBLAS_CORETYPE -E OPENBLAS_NUM_THREADS=1
     -E "LD_LIBRARY_PATH=$lib/openblas-pthread" "$build/ctrlES")
-job=(--generations 2 --popsize 4 --rollouts 2 --dream-steps 10 --real-eval-episodes 2 --real-steps 20 --no-eval)
-launch=(mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl "self,vader" -np 4)
-rm -rf $build/runs
-"${launch[@]}" "${emulated[@]}" "${job[@]}" --out $build/runs/four
-# The baselines alone: measuring a model's dreams takes many minutes under emulation.
-"${launch[@]}" "${emulated[@]}" eval --episodes 4 --holdout-episodes 2 --no-gifs --out $build/runs/eval
-"${emulated[@]}" "${job[@]}" --out $build/runs/one --quiet
+launch=(mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl "self,vader" -np 4
+    --mca btl_vader_single_copy_mechanism none) # qemu lacks its system call
+python=$(sh .ci/setup --python)
+runs=$build/runs
+rm -rf $runs
+mkdir $runs
+search=(--generations 2 --popsize 4 --rollouts 2 --dream-steps 10 --real-eval-episodes 2 --real-steps 60)
 
-"$(sh .ci/setup --python)" - $build/runs/{one,four}/run.h5 <<'END'
-import sys, h5py
-one, four = (h5py.File(path) for path in sys.argv[1:])
-assert four["settings/isa"][()] == b"neon-dot"
-assert one["controller/params_final"][:].any()
-assert one["controller/params_final"][:].tobytes() == four["controller/params_final"][:].tobytes()
-print("arm64: one rank and four give the same controller")
-END
+# The built-in model only trains, since its evaluation would take far too long under emulation.
+"${launch[@]}" "${emulated[@]}" "${search[@]}" --no-eval --out $runs/four
+"${emulated[@]}" "${search[@]}" --no-eval --out $runs/one --quiet
+
+PYTHONPATH=tests "$python" -c "import tiny; tiny.write_model('$runs/tiny.h5')"
+whole=(--model "$runs/tiny.h5" "${search[@]}" --precision fp32)
+"${launch[@]}" "${emulated[@]}" "${whole[@]}" --out $runs/arm64/whole
+./ctrlES "${whole[@]}" --out $runs/here/whole >/dev/null
+
+PYTHONPATH=tests "$python" tests/checks/arm64_results.py $runs
