@@ -22,10 +22,10 @@ in-turn:
 else
 
 # Homebrew keeps OpenBLAS and zlib off the usual paths. pkg-config leaves out the folders of LIBRARY_PATH, which modules
-# set, but they are needed at run time too.
+# set, but they are needed at run time too. Conda's would look under PREFIX instead of its environment.
 BREW := $(shell brew --prefix 2>/dev/null)
 KEGS := $(if $(BREW),:$(BREW)/opt/openblas/lib/pkgconfig:$(BREW)/opt/zlib/lib/pkgconfig)
-PKG_CONFIG := LIBRARY_PATH= PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(KEGS)" pkg-config
+PKG_CONFIG := LIBRARY_PATH= PREFIX= PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)$(KEGS)" pkg-config
 missing = $(error Cannot find $(1). Run "make setup", or see docs/clusters.md)
 # Only the folders: OpenBLAS may ask for -fopenmp, which Apple's compiler refuses.
 includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(1) 2>/dev/null))

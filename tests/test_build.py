@@ -133,10 +133,9 @@ def test_homebrews_libraries_are_found_then_and_at_run_time(checkout: Checkout) 
         assert {f"-L{kegs}/{name}/lib", f"-Wl,-rpath,{kegs}/{name}/lib"} <= set(link.split())
 
 
-@needs_pkg_config
 def test_a_missing_library_is_named_before_anything_is_compiled(checkout: Checkout) -> None:
-    (checkout.brew / "lib/pkgconfig/hdf5.pc").unlink()
-    assert "Cannot find hdf5" in checkout.make(status=2)
+    checkout.write("bin/pkg-config", '#!/bin/sh\n[ "$2" != hdf5 ] && [ -z "$PREFIX" ] && echo -lx')  # conda's reads it
+    assert "Cannot find hdf5" in checkout.make(status=2, PREFIX="/elsewhere")
     assert not (checkout.folder / "compiled").exists()
     assert "-Wl,-rpath,/site/hdf5" in checkout.commands("HDF5_LIBS=-L /site/hdf5 -lhdf5")[-1]
 

@@ -10,8 +10,8 @@ shift
 prefix=$(cd "$prefix" && pwd)
 inside=(env -u OMPI_CC micromamba run -p "$prefix")
 
-"${inside[@]}" make -s BUILD=build/conda build/conda/ctrlES test-unit
-version=$(env -i build/conda/ctrlES --version)
+"${inside[@]}" make -s BUILD=build/conda install PREFIX="$PWD/build/conda/local" test-unit
+version=$(env -i build/conda/local/bin/ctrlES --version)
 echo "$version"
 [[ $version == *"Open MPI v"[5-9]* && $version == *"HDF5 "[2-9]* ]]
 [ $# -gt 0 ] || set -- tests/test_*.py
