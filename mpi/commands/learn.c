@@ -29,12 +29,12 @@ static const struct option_row VAE_OPTIONS[] = {
     {"z", OPTION_INT, FIELD(z), .fallback = "16", .min = 1, .max = MAX_Z, .help = "latents"},
     {"channels", OPTION_INT, FIELD(channels), .fallback = "16", .min = 1, .max = VAE_MAX_CHANNELS,
      .help = "channels of the first layer; each later one doubles them"},
-    {"vae-updates", OPTION_INT, FIELD(vae_plan.updates), .fallback = "8000", .min = 1, .max = 1e9,
-     .help = "updates of V"},
+    {"vae-updates", OPTION_INT, FIELD(vae_plan.updates), .min = 1, .max = 1e9,
+     .help = "updates of V [8000; 12000 in box-occluded]"},
     {"vae-batch", OPTION_INT, FIELD(vae_plan.batch), .fallback = "32", .min = 1, .max = 4096,
      .help = "frames in an update, over all ranks"},
-    {"vae-rate", OPTION_REAL, FIELD(vae_plan.rate), .fallback = "0.001", .min = 1e-9, .max = 1,
-     .help = "Adam's peak rate"},
+    {"vae-rate", OPTION_REAL, FIELD(vae_plan.rate), .min = 1e-9, .max = 1,
+     .help = "Adam's peak rate [0.001; 0.003 in box-occluded]"},
     {0},
 };
 
@@ -149,6 +149,8 @@ static void settle(struct learner *l)
     struct learn_settings *s = l->settings;
     struct world_defaults defaults = worlds_defaults(&l->choice);
     s->episodes = s->episodes ? s->episodes : defaults.episodes;
+    s->vae_plan.updates = s->vae_plan.updates ? s->vae_plan.updates : defaults.vae_updates;
+    s->vae_plan.rate = s->vae_plan.rate > 0 ? s->vae_plan.rate : defaults.vae_rate;
     s->rnn_plan.updates = s->rnn_plan.updates ? s->rnn_plan.updates : defaults.rnn_updates;
     s->reward_weight = s->reward_weight > 0 ? s->reward_weight : defaults.reward_weight;
     s->vae_plan.seed = s->rnn_plan.seed = l->call->seed;
