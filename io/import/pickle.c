@@ -155,7 +155,8 @@ static bool push_sized(struct machine *m, enum pickled_kind kind, uint64_t size)
         return push(m, (struct pickled){.kind = kind, .bytes = bytes, .size = size});
     if (size > 8)
         return push(m, (struct pickled){.kind = PICKLED_NONE});
-    return push(m, (struct pickled){kind, .integer = (int64_t)element_bits(bytes, (struct element){'i', size, false})});
+    return push(
+        m, (struct pickled){.kind = kind, .integer = (int64_t)element_bits(bytes, (struct element){'i', size, false})});
 }
 
 static bool push_global(struct machine *m)

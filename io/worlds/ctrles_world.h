@@ -34,7 +34,8 @@ struct ctrles_world {
     size_t episode_bytes;    /* the size of `episode`, which is all zeros before each reset */
 
     const char *(*reset)(void *episode, uint64_t seed);
-    /* `action` is the vector, or one float that holds the index of the choice. Not called once an episode has ended. */
+    /* `action` is the vector, within its bounds, or one float that holds the index of the choice. Not called once an
+     * episode has ended. */
     const char *(*step)(void *episode, const float *action, struct ctrles_step *result);
     /* `frame` starts black. */
     const char *(*draw)(const void *episode, uint8_t *frame);

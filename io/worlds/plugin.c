@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <dlfcn.h>
+#include <math.h>
 #include <string.h>
 
 static_assert(CTRLES_FRAME_SIDE == FRAME_SIDE, "plug-ins draw straight into frames");
@@ -59,6 +60,14 @@ static bool reset(struct world *w, const uint64_t *seeds, size_t n, struct error
     return true;
 }
 
+/* A model may have learned in a world with wider bounds. */
+static const float *bounded(float *to, const float *action, const struct action_space *space)
+{
+    for (size_t i = 0; space->low && i < space->size; i++)
+        to[i] = fminf(fmaxf(action[i], space->low[i]), space->high[i]);
+    return space->low ? to : action;
+}
+
 static bool step(struct world *w, double *rewards, bool *ended, const float *actions, struct error *err)
 {
     struct plugin *p = (struct plugin *)w;
@@ -66,7 +75,9 @@ static bool step(struct world *w, double *rewards, bool *ended, const float *act
         struct episode *e = &p->episodes[i];
         struct ctrles_step result = {0};
         if (!has_ended(p, e)) {
-            if (!succeeded(p, p->api->step(e->data, actions + i * action_width(&w->actions), &result), err))
+            float room[MAX_ACTIONS];
+            const float *action = bounded(room, actions + i * action_width(&w->actions), &w->actions);
+            if (!succeeded(p, p->api->step(e->data, action, &result), err))
                 return false;
             if (!check_reward(result.reward, err))
                 return error_within(err, "%s", p->path);

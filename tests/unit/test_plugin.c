@@ -90,6 +90,18 @@ TEST(the_example_ends_by_its_rules_or_at_its_limit)
     w->close(w);
 }
 
+TEST(actions_stay_within_their_bounds)
+{
+    static struct view v;
+    struct error err = {0};
+    setenv("FAULT", "narrow", 1);
+    struct world *w = plugin_open("libbox.so", &err);
+    unsetenv("FAULT");
+    assert_true(w->reset(w, SEEDS, 2, &err) && advance(&v, w, (float[]){BOX_LEFT, 0, 0, BOX_RIGHT, 0, 0}, &err));
+    assert_true(v.states[0][BOX_PADDLE_VX] == 0 && v.states[1][BOX_PADDLE_VX] == 0);
+    w->close(w);
+}
+
 static void check_fault(const char *path, const char *fault, enum status status, const char *expected)
 {
     static struct view v;
@@ -128,6 +140,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_box_as_a_plugin_gives_the_same_episodes),
                                        cmocka_unit_test(the_example_ends_by_its_rules_or_at_its_limit),
+                                       cmocka_unit_test(actions_stay_within_their_bounds),
                                        cmocka_unit_test(faults_are_named)};
     return argc < 1 || chdir(dirname(argv[0])) != 0 || cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -74,5 +74,8 @@ const struct ctrles_world *ctrles_describe(void)
         .state_names = NAMES,
         .state = fault("state") ? NULL : state,
     };
+    static const float STAY[BOX_ACTIONS] = {BOX_STAY};
+    if (fault("narrow"))
+        world.low = world.high = STAY;
     return fault("nothing") ? NULL : &world;
 }
