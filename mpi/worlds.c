@@ -135,19 +135,12 @@ struct world *worlds_open(const struct world_choice *choice, struct error *err)
 
 struct world_defaults worlds_defaults(const struct world_choice *choice)
 {
-    struct world_defaults d = {.episodes = 450,
-                               .vae_updates = 8000,
-                               .vae_rate = 0.001,
-                               .rnn_updates = 4000,
-                               .reward_weight = 100,
-                               .warmup = 8};
+    struct world_defaults d = {.episodes = 450, .vae_picks = 1, .rnn_updates = 4000, .reward_weight = 100, .warmup = 8};
     if (choice->kind == WORLD_GYM || choice->kind == WORLD_PLUGIN) {
         d.reward_weight = 5; /* their reward is standardised */
     } else if (choice->kind == WORLD_BOX && choice->box.kind == BOX_OCCLUDED) {
-        /* Few frames show the ball below the screen, and with the usual recipe V never learns to see it there. */
-        d.vae_updates = 12000;
-        d.vae_rate = 0.003;
         d.episodes = 3000;
+        d.vae_picks = 4; /* few frames show the ball below the screen */
         d.rnn_updates = 10000;
         d.warmup = 48;
     }

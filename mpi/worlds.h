@@ -36,9 +36,9 @@ struct world *worlds_open(const struct world_choice *choice, struct error *err);
 
 /* The defaults that depend on the world, each named as its option is. */
 struct world_defaults {
-    size_t episodes, vae_updates, rnn_updates; /* learn */
-    double vae_rate, reward_weight;            /* learn */
-    size_t warmup;                             /* train */
+    size_t episodes, vae_picks, rnn_updates; /* learn */
+    double reward_weight;                    /* learn */
+    size_t warmup;                           /* train */
 };
 
 struct world_defaults worlds_defaults(const struct world_choice *choice);

@@ -29,12 +29,14 @@ static const struct option_row VAE_OPTIONS[] = {
     {"z", OPTION_INT, FIELD(z), .fallback = "16", .min = 1, .max = MAX_Z, .help = "latents"},
     {"channels", OPTION_INT, FIELD(channels), .fallback = "16", .min = 1, .max = VAE_MAX_CHANNELS,
      .help = "channels of the first layer; each later one doubles them"},
-    {"vae-updates", OPTION_INT, FIELD(vae_plan.updates), .min = 1, .max = 1e9,
-     .help = "updates of V [8000; 12000 in box-occluded]"},
+    {"vae-updates", OPTION_INT, FIELD(vae_plan.updates), .fallback = "8000", .min = 1, .max = 1e9,
+     .help = "updates of V"},
     {"vae-batch", OPTION_INT, FIELD(vae_plan.batch), .fallback = "32", .min = 1, .max = 4096,
      .help = "frames in an update, over all ranks"},
-    {"vae-rate", OPTION_REAL, FIELD(vae_plan.rate), .min = 1e-9, .max = 1,
-     .help = "Adam's peak rate [0.001; 0.003 in box-occluded]"},
+    {"vae-picks", OPTION_INT, FIELD(vae_picks), .min = 1, .max = 64,
+     .help = "train on the most unusual of every N frames, so that V sees what is rare [1; 4 in box-occluded]"},
+    {"vae-rate", OPTION_REAL, FIELD(vae_plan.rate), .fallback = "0.001", .min = 1e-9, .max = 1,
+     .help = "Adam's peak rate"},
     {0},
 };
 
@@ -76,7 +78,7 @@ static void declare(struct options *options, void *settings)
 static bool refuse_idle_options(const struct learner *l, struct error *err)
 {
     const struct idle_options idle[] = {
-        {"with --vae", l->settings->vae != NULL, {"z", "channels", "vae-updates", "vae-rate"}},
+        {"with --vae", l->settings->vae != NULL, {"z", "channels", "vae-updates", "vae-picks", "vae-rate"}},
         {"with --data", l->settings->data.count > 0, {"episodes", "steps", "policy"}},
         {0},
     };
@@ -149,8 +151,7 @@ static void settle(struct learner *l)
     struct learn_settings *s = l->settings;
     struct world_defaults defaults = worlds_defaults(&l->choice);
     s->episodes = s->episodes ? s->episodes : defaults.episodes;
-    s->vae_plan.updates = s->vae_plan.updates ? s->vae_plan.updates : defaults.vae_updates;
-    s->vae_plan.rate = s->vae_plan.rate > 0 ? s->vae_plan.rate : defaults.vae_rate;
+    s->vae_picks = s->vae_picks ? s->vae_picks : defaults.vae_picks;
     s->rnn_plan.updates = s->rnn_plan.updates ? s->rnn_plan.updates : defaults.rnn_updates;
     s->reward_weight = s->reward_weight > 0 ? s->reward_weight : defaults.reward_weight;
     s->vae_plan.seed = s->rnn_plan.seed = l->call->seed;

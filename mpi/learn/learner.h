@@ -8,6 +8,7 @@
 #include "mpi/learn/dataset.h"
 #include "mpi/learn/fit.h"
 #include "mpi/worlds.h"
+#include "sim/data/scenery.h"
 
 /* The options of these names. */
 struct learn_settings {
@@ -15,7 +16,7 @@ struct learn_settings {
     size_t episodes, steps, pool;
     struct texts data;
     const char *vae, *policy;
-    size_t z, channels, hidden, components, window;
+    size_t z, channels, vae_picks, hidden, components, window;
     struct fit_plan vae_plan, rnn_plan;
     double reward_weight, mass_weight, max_minutes, patience;
 };
@@ -35,8 +36,7 @@ struct learner {
     struct bundle resumed;       /* the checkpoint that this run began from, if any */
     struct bundle model;         /* the model file, as far as it has got */
     struct dataset sets[SETS];
-    uint8_t backdrop[FRAME_BYTES]; /* the median of a sample of training frames */
-    float mean_frame[FRAME_BYTES]; /* and their mean */
+    struct scenery scenery; /* of a sample of training frames */
 
     const char *out;
     const char *job;    /* tells this job's saved episodes from those that an abandoned one left */

@@ -6,10 +6,11 @@
 #include "sim/model/encoder.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MEDIAN_FRAMES = 256, CHUNK = 16 };
 
-static bool find_backdrop(struct learner *l, struct error *err)
+static bool find_scenery(struct learner *l, struct error *err)
 {
     struct arena arena = {0};
     struct team *team = l->team;
@@ -21,9 +22,7 @@ static bool find_backdrop(struct learner *l, struct error *err)
         ok = dataset_draw(&l->sets[TRAINING], frames + i * FRAME_BYTES, l->call->seed, i % each, i / each, err);
     ok = team_agree(team, err) && team_gather(team, frames, batch, each * FRAME_BYTES, err);
     if (ok)
-        encoder_backdrop(l->backdrop, frames, batch * each);
-    for (size_t i = 0; ok && i < batch * each * FRAME_BYTES; i++)
-        l->mean_frame[i % FRAME_BYTES] += (float)frames[i] / (float)(batch * each);
+        scenery_measure(&l->scenery, frames, batch * each);
     arena_free(&arena);
     return ok;
 }
@@ -31,15 +30,36 @@ static bool find_backdrop(struct learner *l, struct error *err)
 struct training {
     struct vae_fit v;
     const struct dataset *data;
+    const struct scenery *scenery;
+    size_t picks;
     uint8_t *frames;
 };
+
+/* V's two halves learn an object from each other, and may never begin on one that is in few frames. Keeping the most
+ * unusual of several frames makes it common. */
+static bool pick(const struct training *t, uint8_t *frame, size_t place, struct error *err)
+{
+    const struct fit *fit = &t->v.fit;
+    uint8_t candidate[FRAME_BYTES];
+    float most = -1;
+    for (size_t i = 0; i < t->picks; i++) {
+        if (!dataset_draw(t->data, candidate, fit->plan.seed, fit->adam.updates * t->picks + i, place, err))
+            return false;
+        float surprise = scenery_surprise(t->scenery, candidate);
+        if (surprise > most) {
+            most = surprise;
+            memcpy(frame, candidate, FRAME_BYTES);
+        }
+    }
+    return true;
+}
 
 static bool draw(void *training, struct error *err)
 {
     struct training *t = training;
     const struct fit *fit = &t->v.fit;
     for (size_t i = 0; i < fit->count; i++)
-        if (!dataset_draw(t->data, t->frames + i * FRAME_BYTES, fit->plan.seed, fit->adam.updates, fit->first + i, err))
+        if (!pick(t, t->frames + i * FRAME_BYTES, fit->first + i, err))
             return false;
     return true;
 }
@@ -53,13 +73,13 @@ static bool update(void *training, struct error *err)
 static bool train(struct learner *l, struct error *err)
 {
     const struct learn_settings *s = l->settings;
-    struct training t = {.data = &l->sets[TRAINING]};
+    struct training t = {.data = &l->sets[TRAINING], .scenery = &l->scenery, .picks = s->vae_picks};
     struct vae sizes = {.z = s->z, .channels = s->channels};
     t.frames = arena_bytes(&t.v.fit.arena, size_groups(s->vae_plan.batch, (size_t)l->team->size), FRAME_BYTES);
     if (!bundle_find(&l->model, "vae/background")) {
         float *planes = bundle_add(&l->model, "vae/background", DTYPE_F32, SHAPE(3, FRAME_SIDE, FRAME_SIDE), NULL, "");
         for (size_t i = 0; planes && i < FRAME_BYTES; i++)
-            planes[i % 3 * FRAME_PIXELS + i / 3] = (float)l->backdrop[i] / UINT8_MAX;
+            planes[i % 3 * FRAME_PIXELS + i / 3] = (float)l->scenery.median[i] / UINT8_MAX;
     }
     const struct tensor *background =
         bundle_need(&l->model, "vae/background", DTYPE_F32, SHAPE(3, FRAME_SIDE, FRAME_SIDE), err);
@@ -136,7 +156,7 @@ static bool check(struct learner *l, struct coder *c, struct error *err)
 {
     const struct dataset *d = &l->sets[HELD_OUT];
     struct tally *tally = &c->tally;
-    for (size_t episode = d->first; episode < d->end && compare(c, d, episode, l->mean_frame, err);)
+    for (size_t episode = d->first; episode < d->end && compare(c, d, episode, l->scenery.mean, err);)
         episode++;
     if (!team_agree(l->team, err) || !team_sum_doubles(l->team, (double *)tally, sizeof *tally / sizeof(double), err))
         return false;
@@ -175,7 +195,8 @@ static bool check_and_encode(struct learner *l, struct error *err)
     struct vae v;
     if (arena_check(&arena, err) && arena_check(&l->model.arena, err) && vae_view(&v, &l->model, err)) {
         c->means = means;
-        c->encoder = encoder = encoder_new(&v, ENCODE_POSTERIOR, v.background ? NULL : l->backdrop, l->team->isa, err);
+        c->encoder = encoder =
+            encoder_new(&v, ENCODE_POSTERIOR, v.background ? NULL : l->scenery.median, l->team->isa, err);
         c->decoder = decoder = decoder_new(&v, l->team->isa, err);
     }
     bool ok = team_agree(l->team, err) && encode_set(l, c, HELD_OUT, "encoding held-out episodes", err) &&
@@ -190,6 +211,6 @@ bool learn_vision(struct learner *l, struct error *err)
 {
     if (l->folders && !l->sets[TRAINING].origins)
         return true; /* the folders hold latents, and no frames */
-    return find_backdrop(l, err) && (bundle_find(&l->model, "vae/enc.0.weight") || train(l, err)) &&
+    return find_scenery(l, err) && (bundle_find(&l->model, "vae/enc.0.weight") || train(l, err)) &&
            check_and_encode(l, err);
 }
