@@ -51,7 +51,7 @@ class Player:
     """One environment, and the episode that it is playing."""
 
     def __init__(self, name: str) -> None:
-        self.env = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True)
+        self.env: Any = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True)
         self.space = self.env.action_space
         self.discrete = isinstance(self.space, gymnasium.spaces.Discrete)
         if not self.discrete and not isinstance(self.space, gymnasium.spaces.Box):
