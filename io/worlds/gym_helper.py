@@ -52,7 +52,7 @@ class Player:
 
     def __init__(self, name: str) -> None:
         self.env: Any = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True)
-        self.space = self.env.action_space
+        self.space: Any = self.env.action_space
         self.discrete = isinstance(self.space, gymnasium.spaces.Discrete)
         if not self.discrete and not isinstance(self.space, gymnasium.spaces.Box):
             raise Refusal(f"its actions are {self.space}; wrap it so that they are Discrete or a Box")
